@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_RUN_H
+#define PMK_RUN_H
+
+#include <linux/pmk.h>
+#include <linux/pmk_record.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PMK_MAX_EVENTS 32
+#define PMK_NO_SLOT (-1)
+
+/* How an event's raw count becomes the region's own. */
+enum pmk_rule {
+	PMK_RULE_RAW, /* nothing to take away, or no known way */
+	PMK_RULE_TIME, /* the pass's nanoseconds */
+	PMK_RULE_X86_INSTRUCTIONS, /* raw - far branches + system calls */
+	PMK_RULE_X86_BRANCHES, /* raw - far branches */
+};
+
+struct pmk_run_event {
+	char *name; /* as the user typed it */
+	enum pmk_rule rule;
+	int slot; /* in a record's counts, or PMK_NO_SLOT */
+	unsigned int core_types; /* a bit for each that counts it */
+	char *why; /* why it is never exact in this run; NULL if it can be */
+};
+
+/*
+ * All that is needed to make sense of a run's records, with no machine at
+ * hand. A saved run is this, the records, and the outcome. It owns its strings.
+ */
+struct pmk_run {
+	char *engine;
+	char *cpu;
+	char *kernel;
+	char *command;
+
+	unsigned int nr_regions;
+	char *region_names[PMK_MAX_REGIONS];
+	enum pmk_region_kind region_kinds[PMK_MAX_REGIONS];
+
+	unsigned int nr_events;
+	struct pmk_run_event events[PMK_MAX_EVENTS];
+	int far_slot; /* far branches, or PMK_NO_SLOT */
+
+	unsigned int noise; /* a bit for each enum pmk_noise that is measured */
+	unsigned int flags; /* enum pmk_session_flag */
+	uint64_t slower_than; /* faster passes were left out */
+	uint64_t sample_period;
+};
+
+/* How a run ended. */
+struct pmk_outcome {
+	int status; /* as a shell gives it: the exit code, or 128 + the signal */
+	bool interrupted; /* stopped before the target ended */
+	uint64_t lost_records;
+	uint64_t lost_tasks;
+	uint64_t denied_tasks;
+	unsigned int placed; /* a bit for each region whose code was ever mapped */
+};
+
+/* Takes a run as it happens, from an engine or from a saved file. */
+struct pmk_sink {
+	/* Once, before any record. @run outlives the sink's use of it. */
+	int (*begin)(struct pmk_sink *sink, const struct pmk_run *run);
+	/* In order of time. Negative is a failure; positive asks to stop. */
+	int (*record)(struct pmk_sink *sink, const struct pmk_record *record);
+	/* Optional: no more records are waiting, so flush what is buffered. */
+	int (*idle)(struct pmk_sink *sink);
+	int (*end)(struct pmk_sink *sink, const struct pmk_outcome *outcome);
+};
+
+void pmk_run_release(struct pmk_run *run);
+
+#endif /* PMK_RUN_H */
