@@ -60,17 +60,34 @@ struct pmk_outcome {
 	unsigned int placed; /* a bit for each region whose code was ever mapped */
 };
 
-/* Takes a run as it happens, from an engine or from a saved file. */
+/*
+ * Takes a run as it happens, from an engine or from a saved file. More runs
+ * may follow the first, each from begin() to end(). They all name the same
+ * regions and events; an event that one of them leaves out has PMK_NO_SLOT.
+ */
 struct pmk_sink {
-	/* Once, before any record. @run outlives the sink's use of it. */
+	/* Before any record. @run lives until end() returns. */
 	int (*begin)(struct pmk_sink *sink, const struct pmk_run *run);
 	/* In order of time. Negative is a failure; positive asks to stop. */
 	int (*record)(struct pmk_sink *sink, const struct pmk_record *record);
 	/* Optional: no more records are waiting, so flush what is buffered. */
 	int (*idle)(struct pmk_sink *sink);
 	int (*end)(struct pmk_sink *sink, const struct pmk_outcome *outcome);
+	/* Optional: no run follows, so write what is left and free the sink. */
+	int (*close)(struct pmk_sink *sink);
 };
 
+/* Takes NULL too. */
+int pmk_sink_close(struct pmk_sink *sink);
+
+/* Whether @run set out to measure its event number @event. */
+bool pmk_run_measures(const struct pmk_run *run, unsigned int event);
+
+/* Fails unless both have the same regions and events, in the same order. */
+int pmk_run_match(const struct pmk_run *first, const struct pmk_run *next);
+
+/* After a failure, @copy is empty. */
+int pmk_run_copy(struct pmk_run *copy, const struct pmk_run *run);
 void pmk_run_release(struct pmk_run *run);
 
 #endif /* PMK_RUN_H */

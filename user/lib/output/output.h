@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_OUTPUT_H
+#define PMK_OUTPUT_H
+
+#include <stdio.h>
+
+#include "run.h"
+
+enum pmk_format {
+	PMK_FORMAT_TABLE,
+	PMK_FORMAT_CSV,
+	PMK_FORMAT_JSON,
+	PMK_FORMAT_JSONL,
+};
+
+/* What a summary tells apart, besides regions. */
+enum pmk_grouping {
+	PMK_BY_REGION,
+	PMK_BY_THREAD,
+	PMK_BY_CPU,
+};
+
+/* All zeros is the default. */
+struct pmk_output_options {
+	enum pmk_format format;
+	enum pmk_grouping by;
+	bool histogram; /* draw each event's distribution */
+	bool outliers; /* list the slow passes and their causes */
+};
+
+int pmk_format_parse(const char *name, enum pmk_format *format);
+
+/*
+ * A sink that writes runs to @file. Summaries cover all runs, and come at
+ * pmk_sink_close(), which flushes @file and leaves it open. If no run reached
+ * its end(), no summary is written.
+ */
+struct pmk_sink *pmk_output_new(FILE *file, const struct pmk_output_options *options);
+
+#define PMK_MAX_TEE_SINKS 8
+
+/* A sink that feeds several, in the order they were added, and closes them. */
+struct pmk_tee {
+	struct pmk_sink sink;
+	unsigned int nr_sinks;
+	struct pmk_sink *sinks[PMK_MAX_TEE_SINKS];
+};
+
+void pmk_tee_init(struct pmk_tee *tee);
+
+/* Fails if @sink is NULL, so that it can take a constructor's result. */
+int pmk_tee_add(struct pmk_tee *tee, struct pmk_sink *sink);
+
+#endif /* PMK_OUTPUT_H */

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_TABLE_H
+#define PMK_TABLE_H
+
+#include "output/output.h"
+#include "util.h"
+
+/*
+ * Rows and columns in any format: aligned for a terminal, CSV, a JSON array of
+ * objects, or one object a line. Name the columns, then add cells from left to
+ * right; a row ends with its last cell. Text is escaped as the format needs.
+ *
+ * Failures are kept for pmk_table_flush() and pmk_table_close() to report.
+ */
+struct pmk_table;
+
+struct pmk_table *pmk_table_new(FILE *file, enum pmk_format format);
+void pmk_table_column(struct pmk_table *table, const char *name);
+/* The list ends with NULL. */
+void pmk_table_columns(struct pmk_table *table, ...) __attribute__((sentinel));
+
+/* Not measured: "-" on a terminal, nothing in CSV, null in JSON. */
+void pmk_table_null(struct pmk_table *table);
+/* NULL is not measured. */
+void pmk_table_text(struct pmk_table *table, const char *text);
+void pmk_table_printf(struct pmk_table *table, const char *format, ...) __printf(2, 3);
+/* A count: a terminal shows 1,000. */
+void pmk_table_u64(struct pmk_table *table, uint64_t value);
+void pmk_table_i64(struct pmk_table *table, int64_t value);
+/* A number that names something, such as a thread: a terminal shows 1000. */
+void pmk_table_id(struct pmk_table *table, uint64_t id);
+/* NaN and infinity are not measured. */
+void pmk_table_real(struct pmk_table *table, double value, int decimals);
+void pmk_table_bool(struct pmk_table *table, bool value);
+
+/* Writes the rows so far. Later rows keep a terminal's columns if they fit. */
+int pmk_table_flush(struct pmk_table *table);
+/* Writes the rest and frees @table. The file stays open. */
+int pmk_table_close(struct pmk_table *table);
+
+/*
+ * fprintf() for lines that hold a user's text: control characters and invalid
+ * UTF-8 come out as \xNN, all but the newlines that begin and end @format.
+ */
+void pmk_print(FILE *file, const char *format, ...) __printf(2, 3);
+
+/* Flushes @file, and fails if any write to it has failed. */
+int pmk_flush(FILE *file);
+
+#endif /* PMK_TABLE_H */

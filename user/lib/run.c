@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <string.h>
+
+#include "error.h"
+#include "run.h"
+
+#define MAX_STRINGS (4 + PMK_MAX_REGIONS + 2 * PMK_MAX_EVENTS)
+
+int pmk_sink_close(struct pmk_sink *sink)
+{
+	return sink && sink->close ? sink->close(sink) : 0;
+}
+
+bool pmk_run_measures(const struct pmk_run *run, unsigned int event)
+{
+	return run->events[event].slot != PMK_NO_SLOT || run->events[event].rule == PMK_RULE_TIME;
+}
+
+int pmk_run_match(const struct pmk_run *first, const struct pmk_run *next)
+{
+	bool same = first->nr_regions == next->nr_regions && first->nr_events == next->nr_events;
+
+	for (unsigned int i = 0; same && i < first->nr_regions; i++)
+		same = !strcmp(first->region_names[i], next->region_names[i]);
+	for (unsigned int i = 0; same && i < first->nr_events; i++)
+		same = !strcmp(first->events[i].name, next->events[i].name);
+	if (!same)
+		return pmk_fail("the runs differ in their regions or events; report each by itself");
+	return 0;
+}
+
+static unsigned int list_strings(struct pmk_run *run, char **strings[MAX_STRINGS])
+{
+	unsigned int count = 0;
+
+	strings[count++] = &run->engine;
+	strings[count++] = &run->cpu;
+	strings[count++] = &run->kernel;
+	strings[count++] = &run->command;
+	for (unsigned int i = 0; i < run->nr_regions; i++)
+		strings[count++] = &run->region_names[i];
+	for (unsigned int i = 0; i < run->nr_events; i++) {
+		strings[count++] = &run->events[i].name;
+		strings[count++] = &run->events[i].why;
+	}
+	return count;
+}
+
+int pmk_run_copy(struct pmk_run *copy, const struct pmk_run *run)
+{
+	char **strings[MAX_STRINGS];
+	unsigned int count;
+	bool failed = false;
+
+	*copy = *run;
+	count = list_strings(copy, strings);
+	for (unsigned int i = 0; i < count; i++) {
+		if (!*strings[i])
+			continue;
+		*strings[i] = strdup(*strings[i]);
+		failed |= !*strings[i];
+	}
+	if (!failed)
+		return 0;
+	pmk_run_release(copy);
+	return pmk_fail("out of memory");
+}
+
+void pmk_run_release(struct pmk_run *run)
+{
+	char **strings[MAX_STRINGS];
+	unsigned int count = list_strings(run, strings);
+
+	for (unsigned int i = 0; i < count; i++)
+		free(*strings[i]);
+	memset(run, 0, sizeof(*run));
+}
