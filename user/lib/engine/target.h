@@ -5,13 +5,44 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* What to measure: one of @argv, @function and @pid. Zero is each field's default. */
+struct pmk_target_spec {
+	char *const *argv;
+	int (*function)(void *argument); /* runs in a forked child; returns its exit code */
+	void *argument;
+	pid_t pid;
+
+	const char *user; /* a name or a number */
+	const char *cpus; /* such as "0-3,8" */
+	bool no_aslr;
+	int stdio[3]; /* descriptors to give the child instead of pmk's own */
+	int marker_fd; /* for the child to inherit, as $PMK_MARKER_FD */
+
+	int stop_fd;
+	int (*ready)(pid_t pid); /* called once the triggers are armed */
+};
+
 /* The measured process: a child that waits just before its exec, or a running one. */
 struct pmk_target {
 	pid_t pid;
 	bool attached; /* it was running already, and is not our child */
+	bool execs; /* a child that will exec, as opposed to calling a function */
 	int pidfd; /* readable once it has ended */
 	int stop_fd; /* readable when the user wants the results so far; or -1 */
+
+	/* private: */
+	const struct pmk_target_spec *spec;
+	int channel; /* to the child, until its exec */
+	bool released;
+	bool reaped;
+	int status;
 };
+
+/* Forks the child and holds it, or finds the process. @spec must outlive @target. */
+int pmk_target_open(struct pmk_target *target, const struct pmk_target_spec *spec);
+
+/* Ends a child that was never released. Any other target is left to run. */
+void pmk_target_close(struct pmk_target *target);
 
 /* The triggers are armed: let a child go on to its exec, and tell whoever waits. */
 int pmk_target_release(struct pmk_target *target);

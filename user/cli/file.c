@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Output files that a failed run leaves as they were. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli.h"
+
+#define BUFFER_SIZE (64 << 10)
+
+struct output {
+	struct output *next;
+	FILE *stream;
+	const char *path;
+	int fd;
+	bool created;
+	bool stale; /* it still holds what it held before */
+	int error;
+	char buffer[BUFFER_SIZE];
+};
+
+static struct output *outputs;
+
+static void discard_old_contents(struct output *output)
+{
+	if (output->stale && ftruncate(output->fd, 0))
+		output->error = errno;
+	output->stale = false;
+}
+
+static ssize_t write_output(void *cookie, const char *data, size_t size)
+{
+	struct output *output = cookie;
+	size_t done = 0;
+
+	discard_old_contents(output);
+	while (!output->error && done < size) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(output->fd, data + done, size - done));
+
+		if (written < 0)
+			output->error = errno;
+		else
+			done += written;
+	}
+	if (output->error)
+		errno = output->error;
+	return (ssize_t)done;
+}
+
+static bool is_same_file(const struct stat *status, int fd)
+{
+	struct stat other;
+
+	return !fstat(fd, &other) && other.st_dev == status->st_dev &&
+	       other.st_ino == status->st_ino;
+}
+
+static int open_output(struct output *output)
+{
+	struct stat status;
+
+	output->fd = open(output->path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
+	output->created = output->fd >= 0;
+	if (!output->created && errno == EEXIST)
+		output->fd = open(output->path, O_WRONLY | O_CLOEXEC | O_CREAT, 0666);
+	if (output->fd < 0 || fstat(output->fd, &status))
+		return pmk_fail("cannot write to '%s' (%m); choose another file", output->path);
+	if (!S_ISREG(status.st_mode))
+		return 0;
+
+	/* Such as /dev/stdout, redirected to a file: share its offset with the program. */
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+		if (is_same_file(&status, fd) && dup3(fd, output->fd, O_CLOEXEC) >= 0)
+			return 0;
+	for (const struct output *other = outputs; other; other = other->next)
+		if (is_same_file(&status, other->fd))
+			return pmk_fail("'%s' is named for two outputs; give each its own file",
+					output->path);
+	output->stale = true;
+	return 0;
+}
+
+FILE *cli_open(const char *path, FILE *fallback)
+{
+	struct output *output;
+
+	if (!path)
+		return fallback;
+	if (!strcmp(path, "-"))
+		return stdout;
+	output = calloc(1, sizeof(*output));
+	if (!output) {
+		pmk_fail("out of memory");
+		return NULL;
+	}
+	output->path = path;
+	if (!open_output(output)) {
+		output->stream =
+			fopencookie(output, "w", (cookie_io_functions_t){ .write = write_output });
+		if (!output->stream)
+			pmk_fail("out of memory");
+	}
+	if (!output->stream) {
+		pmk_closep(&output->fd);
+		free(output);
+		return NULL;
+	}
+	setvbuf(output->stream, output->buffer, _IOFBF, sizeof(output->buffer));
+	output->next = outputs;
+	outputs = output;
+	return output->stream;
+}
+
+static int close_output(struct output *output, int status)
+{
+	fclose(output->stream);
+	if (status >= 0)
+		discard_old_contents(output);
+	else if (output->stale && output->created)
+		unlink(output->path);
+	if (close(output->fd) && !output->error)
+		output->error = errno;
+	if (output->error)
+		status = pmk_fail("cannot write to '%s' (%s); make room or choose another file",
+				  output->path, strerror(output->error));
+	free(output);
+	return status;
+}
+
+int cli_close(FILE *file, int status)
+{
+	for (struct output **link = &outputs; *link; link = &(*link)->next) {
+		struct output *output = *link;
+
+		if (output->stream == file) {
+			*link = output->next;
+			return close_output(output, status);
+		}
+	}
+	if (file && (fflush(file) || ferror(file)) && status >= 0)
+		return pmk_fail("cannot write to standard %s; check where it leads",
+				file == stdout ? "output" : "error");
+	return status;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_MEASURE_H
+#define PMK_MEASURE_H
+
+#include "engine/engine.h"
+
+enum pmk_engine {
+	PMK_ENGINE_MODULE,
+	PMK_ENGINE_STEP,
+};
+
+/* A measurement as the user typed it. Zero is each field's default. */
+struct pmk_request {
+	struct pmk_target_spec target;
+
+	unsigned int nr_regions; /* with none, the whole program */
+	struct pmk_region_spec regions[PMK_MAX_REGIONS];
+
+	const char *events; /* separated by commas */
+	bool force_raw;
+	bool multi_run;
+	uint64_t preset;
+
+	enum pmk_engine engine;
+	unsigned int flags; /* enum pmk_session_flag */
+	uint64_t buffer_size;
+	uint64_t skip;
+	uint64_t passes;
+	uint64_t every;
+	uint64_t repeat;
+	uint64_t slower_than;
+	uint64_t sample_period;
+
+	void (*progress)(uint64_t passes, uint64_t instructions);
+};
+
+/*
+ * Resolves the request, runs the target and feeds @sink, end() included. The
+ * sink is not begun until there is something to give it, so a run that fails to
+ * start leaves it untouched. Fails if a region was never reached.
+ */
+int pmk_measure(const struct pmk_request *request, struct pmk_sink *sink,
+		struct pmk_outcome *outcome);
+
+#endif /* PMK_MEASURE_H */
