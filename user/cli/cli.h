@@ -82,6 +82,8 @@ extern const struct cli_group cli_event_group; /* -e, --force-raw */
 extern const struct cli_group cli_target_group; /* -p, --cpu, --user, --no-aslr, --ready-fd */
 extern const struct cli_group cli_pass_group; /* --skip, --passes, --every, --buffer-size */
 
+int cli_parse_ready_fd(const char *text, void *value);
+
 extern const char *cli_format; /* NULL if not given; the command checks it */
 extern const char *cli_output_path;
 extern const char *cli_save_path;

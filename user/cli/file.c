@@ -96,8 +96,8 @@ FILE *cli_open(const char *path, FILE *fallback)
 	}
 	output->path = path;
 	if (!open_output(output)) {
-		output->stream =
-			fopencookie(output, "w", (cookie_io_functions_t){ .write = write_output });
+		output->stream = fopencookie(output, "w",
+					     (cookie_io_functions_t){ .write = write_output });
 		if (!output->stream)
 			pmk_fail("out of memory");
 	}

@@ -75,6 +75,11 @@ static void add_row(struct parser *parser, const struct cli_option *option)
 		.has_arg = option->argument ? required_argument : no_argument,
 		.val = FIRST_ROW + (int)row,
 	};
+	/* Spellings of one option share a code, so that a prefix of both is not ambiguous. */
+	for (unsigned int other = 0; option->value && other < row; other++)
+		if (parser->rows[other]->value == option->value &&
+		    parser->rows[other]->parse == option->parse)
+			parser->longs[row].val = parser->longs[other].val;
 	if (option->letter) {
 		end[0] = option->letter;
 		end[1] = option->argument ? ':' : '\0';

@@ -7,6 +7,7 @@
 enum pmk_engine {
 	PMK_ENGINE_MODULE,
 	PMK_ENGINE_STEP,
+	PMK_ENGINE_BOTH, /* one run of each, in that order */
 };
 
 /* A measurement as the user typed it. Zero is each field's default. */
@@ -15,6 +16,7 @@ struct pmk_request {
 
 	unsigned int nr_regions; /* with none, the whole program */
 	struct pmk_region_spec regions[PMK_MAX_REGIONS];
+	bool same_point_is_call; /* a start equal to the end means a function, as in pfmon */
 
 	const char *events; /* separated by commas */
 	bool force_raw;
@@ -27,17 +29,21 @@ struct pmk_request {
 	uint64_t skip;
 	uint64_t passes;
 	uint64_t every;
+	bool once_per_thread;
 	uint64_t repeat;
 	uint64_t slower_than;
 	uint64_t sample_period;
 
 	void (*progress)(uint64_t passes, uint64_t instructions);
+	/* Optional: before each run, when there are several. */
+	void (*announce)(uint64_t run, uint64_t nr_runs);
 };
 
 /*
- * Resolves the request, runs the target and feeds @sink, end() included. The
- * sink is not begun until there is something to give it, so a run that fails to
- * start leaves it untouched. Fails if a region was never reached.
+ * Resolves the request, runs the target as often as it asks, and feeds @sink,
+ * which the caller closes. The sink is not begun until there is something to
+ * give it, so a run that fails to start leaves it untouched. Fails if a region
+ * was never reached. @outcome has all runs' losses, and the first status but 0.
  */
 int pmk_measure(const struct pmk_request *request, struct pmk_sink *sink,
 		struct pmk_outcome *outcome);

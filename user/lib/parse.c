@@ -114,17 +114,25 @@ int pmk_parse_duration(const char *text, uint64_t unit, uint64_t *ns)
 	};
 
 	if (!scan_quantity(text, units, unit, ns))
-		return pmk_fail("'%s' is not a duration; write one such as 250ns, 1.5us, 10ms or 2s",
-				text);
+		return pmk_fail(
+			"'%s' is not a duration; write one such as 250ns, 1.5us, 10ms or 2s", text);
 	return 0;
 }
 
 int pmk_parse_size(const char *text, uint64_t *bytes)
 {
 	static const struct unit units[] = {
-		{ "B", 1 },	   { "K", BIT(10) },  { "KB", BIT(10) },  { "KiB", BIT(10) },
-		{ "M", BIT(20) },  { "MB", BIT(20) }, { "MiB", BIT(20) }, { "G", BIT(30) },
-		{ "GB", BIT(30) }, { "GiB", BIT(30) }, {},
+		{ "B", 1 },
+		{ "K", BIT(10) },
+		{ "KB", BIT(10) },
+		{ "KiB", BIT(10) },
+		{ "M", BIT(20) },
+		{ "MB", BIT(20) },
+		{ "MiB", BIT(20) },
+		{ "G", BIT(30) },
+		{ "GB", BIT(30) },
+		{ "GiB", BIT(30) },
+		{},
 	};
 
 	if (!scan_quantity(text, units, 1, bytes))

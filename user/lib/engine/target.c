@@ -19,30 +19,31 @@
 #define EXIT_NOT_RUN 127
 #define QUERY_PERSONALITY 0xffffffff
 
-/* An ignored SIGCHLD would cost us the child's status, yet the child must inherit it. */
-static bool sigchld_was_ignored;
+/* A bit for each signal that pmk found ignored and does not ignore itself. */
+static uint64_t ignored_signals;
 
-static void keep_child_status(void)
+static bool is_ignored(int number)
 {
 	struct sigaction action;
 
-	if (!sigaction(SIGCHLD, NULL, &action) && action.sa_handler == SIG_IGN) {
-		sigchld_was_ignored = true;
-		signal(SIGCHLD, SIG_DFL);
-	}
+	if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
+		ignored_signals |= BIT(number);
+	return ignored_signals & BIT(number);
 }
 
-/* pmk catches signals, and never ignores them, so this gives what its parent left. */
+bool pmk_signal_catch(int number, void (*handler)(int, siginfo_t *, void *))
+{
+	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART };
+	bool ignored = is_ignored(number);
+
+	sigaction(number, &action, NULL);
+	return ignored;
+}
+
 static void reset_signals(void)
 {
-	struct sigaction action;
-
 	for (int number = 1; number < SIGRTMIN; number++)
-		if (!sigaction(number, NULL, &action) && action.sa_handler != SIG_IGN &&
-		    action.sa_handler != SIG_DFL)
-			signal(number, SIG_DFL);
-	if (sigchld_was_ignored)
-		signal(SIGCHLD, SIG_IGN);
+		signal(number, is_ignored(number) ? SIG_IGN : SIG_DFL);
 }
 
 static int become_user(const char *name)
@@ -75,8 +76,9 @@ static int pin(const char *list)
 		CPU_ZERO(&granted);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, &wanted) && !CPU_ISSET(cpu, &granted))
-			return pmk_fail("CPU %d is absent, offline or outside this cpuset; choose one that lscpu lists as online",
-					cpu);
+			return pmk_fail(
+				"CPU %d is absent, offline or outside this cpuset; choose one that lscpu lists as online",
+				cpu);
 	return 0;
 }
 
@@ -101,7 +103,8 @@ static int prepare_child(const struct pmk_target_spec *spec)
 	if (spec->cpus && pin(spec->cpus))
 		return -1;
 	if (spec->no_aslr && personality(personality(QUERY_PERSONALITY) | ADDR_NO_RANDOMIZE) < 0)
-		return pmk_fail("cannot turn off address randomization (%m); allow personality(2) in this container");
+		return pmk_fail(
+			"cannot turn off address randomization (%m); allow personality(2) in this container");
 	if (pass_descriptors(spec))
 		return -1;
 	return spec->user ? become_user(spec->user) : 0;
@@ -120,8 +123,9 @@ static void explain_exec(const char *program)
 	else if (access(program, F_OK))
 		pmk_fail("there is no program '%s'; check its path", program);
 	else
-		pmk_fail("cannot run '%s', whose interpreter is missing; check its #! line or its dynamic loader",
-			 program);
+		pmk_fail(
+			"cannot run '%s', whose interpreter is missing; check its #! line or its dynamic loader",
+			program);
 }
 
 /* The child says "" once it is prepared, and a sentence if it fails. */
@@ -164,7 +168,9 @@ static int start_child(struct pmk_target *target)
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel))
 		return pmk_fail("cannot start the program (%m); raise 'ulimit -n'");
-	keep_child_status();
+	/* With SIGCHLD ignored, the kernel would throw the child's status away. */
+	if (is_ignored(SIGCHLD))
+		signal(SIGCHLD, SIG_DFL);
 	target->channel = channel[0];
 	target->pid = fork();
 	if (!target->pid) {

@@ -2,6 +2,7 @@
 #ifndef PMK_TARGET_H
 #define PMK_TARGET_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -53,5 +54,11 @@ int pmk_target_release(struct pmk_target *target);
  * passes the wait status; others pass NULL.
  */
 int pmk_target_status(struct pmk_target *target, const int *wait_status);
+
+/*
+ * Catches a signal in such a way that children still start with it as pmk's
+ * parent left it. Returns whether that was ignored.
+ */
+bool pmk_signal_catch(int number, void (*handler)(int, siginfo_t *, void *));
 
 #endif /* PMK_TARGET_H */

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <search.h>
+
+#include "error.h"
+#include "plan.h"
+#include "replay.h"
+#include "util.h"
+
+/* How long a program may take to end, once the user has asked for the results. */
+#define GRACE_MS 2000
+
+/* Stands between an engine and the caller's sink, for one run. */
+struct tally {
+	struct pmk_sink sink;
+	struct pmk_sink *next;
+	const struct pmk_request *request;
+	const struct pmk_run *run;
+	bool begun;
+	uint64_t passes[PMK_MAX_REGIONS];
+	unsigned int nr_full; /* regions that have had all the passes asked for */
+	void *threads; /* a tree of those that have had their one pass */
+};
+
+static int begin_next(struct tally *tally)
+{
+	if (tally->begun)
+		return 0;
+	tally->begun = true;
+	return tally->next->begin(tally->next, tally->run);
+}
+
+static int tally_begin(struct pmk_sink *sink, const struct pmk_run *run)
+{
+	((struct tally *)sink)->run = run;
+	return 0;
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+	return (a > b) - (a < b);
+}
+
+static void forget_thread(void *thread __maybe_unused)
+{
+}
+
+/* Returns 1 if the pass is wanted. */
+static int admit(struct tally *tally, const struct pmk_pass_record *pass)
+{
+	const void *thread = (void *)(uintptr_t)pass->header.tid;
+
+	if (tally->request->once_per_thread) {
+		if (tfind(thread, &tally->threads, compare_threads))
+			return 0;
+		if (!tsearch(thread, &tally->threads, compare_threads))
+			return pmk_fail("out of memory");
+	}
+	if (++tally->passes[pass->region] == tally->request->passes)
+		tally->nr_full++;
+	return 1;
+}
+
+static int tally_record(struct pmk_sink *sink, const struct pmk_record *record)
+{
+	struct tally *tally = (struct tally *)sink;
+	int ret;
+
+	if (record->type == PMK_RECORD_PASS) {
+		ret = admit(tally, (const struct pmk_pass_record *)record);
+		if (ret <= 0)
+			return ret;
+	}
+	if (begin_next(tally) < 0)
+		return -1;
+	return tally->next->record(tally->next, record) ?: tally->nr_full == tally->run->nr_regions;
+}
+
+static int tally_idle(struct pmk_sink *sink)
+{
+	struct tally *tally = (struct tally *)sink;
+
+	return tally->begun && tally->next->idle ? tally->next->idle(tally->next) : 0;
+}
+
+static bool is_stopped(int stop_fd)
+{
+	struct pollfd stop = { stop_fd ?: -1, POLLIN, 0 };
+
+	return TEMP_FAILURE_RETRY(poll(&stop, 1, 0)) > 0;
+}
+
+/* The engine has let the target go before its end. A child still owes us its status. */
+static int await_target(struct pmk_target *target, struct pmk_outcome *outcome)
+{
+	struct pollfd fds[] = { { target->pidfd, POLLIN, 0 }, { target->stop_fd, POLLIN, 0 } };
+
+	if (target->attached)
+		return 0;
+	TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), -1));
+	if (TEMP_FAILURE_RETRY(poll(fds, 1, GRACE_MS)) <= 0)
+		return 0;
+	outcome->status = pmk_target_status(target, NULL);
+	return outcome->status < 0 ? -1 : 0;
+}
+
+static int run_engine(struct pmk_plan *plan, enum pmk_engine engine, int input, struct tally *tally,
+		      struct pmk_outcome *outcome)
+{
+	struct pmk_target_spec spec = tally->request->target;
+	struct pmk_target target;
+	int ret;
+
+	if (input)
+		spec.stdio[STDIN_FILENO] = input;
+	if (pmk_target_open(&target, &spec))
+		return -1;
+	if (engine == PMK_ENGINE_STEP)
+		ret = pmk_step_run(plan, &target, &tally->sink, outcome);
+	else
+		ret = pmk_module_run(plan, &target, &tally->sink, outcome);
+	if (ret >= 0 && outcome->interrupted)
+		ret = await_target(&target, outcome);
+	if (tally->nr_full == plan->run.nr_regions)
+		outcome->interrupted = false;
+	pmk_target_close(&target);
+	return ret < 0 || outcome->status < 0 ? -1 : 0;
+}
+
+static int explain_absence(const struct tally *tally, unsigned int region,
+			   const struct pmk_outcome *outcome)
+{
+	const char *name = tally->run->region_names[region];
+
+	if (outcome->lost_records || outcome->lost_tasks)
+		return pmk_fail(
+			"no pass through '%s' was recorded, but records or threads were lost; raise --buffer-size and run again",
+			name);
+	if (outcome->denied_tasks)
+		return pmk_fail(
+			"'%s' was never reached before the program gained rights at an exec; run pmk as root",
+			name);
+	if (tally->request->skip)
+		return pmk_fail("'%s' was not reached after the %" PRIu64
+				" passes to skip; lower --skip",
+				name, tally->request->skip);
+	if (outcome->interrupted)
+		return pmk_fail("'%s' was never reached before pmk was stopped; let it run longer",
+				name);
+	if (!(outcome->placed & BIT(region)))
+		return pmk_fail(
+			"'%s' was never reached, as its file was never loaded; name a file that the program uses",
+			name);
+	if (outcome->status)
+		return pmk_fail(
+			"'%s' was never reached before the program ended with status %d; check its arguments",
+			name, outcome->status);
+	return pmk_fail(
+		"'%s' was never reached; check that this input runs it and that it was not inlined",
+		name);
+}
+
+/* The regions that were reached keep their results, whatever became of the others. */
+static int conclude(struct tally *tally, const struct pmk_outcome *outcome)
+{
+	unsigned int all = BIT(tally->run->nr_regions) - 1;
+	unsigned int reached = tally->request->slower_than ? outcome->placed : 0;
+
+	for (unsigned int i = 0; i < tally->run->nr_regions; i++)
+		if (tally->passes[i])
+			reached |= BIT(i);
+	if (reached && (begin_next(tally) < 0 || tally->next->end(tally->next, outcome) < 0))
+		return -1;
+	return all & ~reached ? explain_absence(tally, __builtin_ctz(~reached), outcome) : 0;
+}
+
+static int run_once(struct pmk_plan *plan, const struct pmk_request *request,
+		    enum pmk_engine engine, struct pmk_replay *replay, struct pmk_sink *sink,
+		    struct pmk_outcome *total)
+{
+	struct tally tally = {
+		.sink = { .begin = tally_begin, .record = tally_record, .idle = tally_idle },
+		.next = sink,
+		.request = request,
+		.run = &plan->run,
+	};
+	struct pmk_outcome outcome = {};
+	int input = replay ? pmk_replay_begin(replay) : 0;
+	int ret;
+
+	if (input < 0)
+		return -1;
+	ret = run_engine(plan, engine, input, &tally, &outcome);
+	tdestroy(tally.threads, forget_thread);
+	if ((replay && pmk_replay_end(replay)) || ret)
+		return -1;
+
+	total->status = total->status ?: outcome.status;
+	total->interrupted |= outcome.interrupted;
+	total->lost_records += outcome.lost_records;
+	total->lost_tasks += outcome.lost_tasks;
+	total->denied_tasks += outcome.denied_tasks;
+	total->placed |= outcome.placed;
+	return conclude(&tally, &outcome);
+}
+
+static enum pmk_engine engine_of_run(const struct pmk_request *request, uint64_t run)
+{
+	if (request->engine != PMK_ENGINE_BOTH)
+		return request->engine;
+	return run ? PMK_ENGINE_STEP : PMK_ENGINE_MODULE;
+}
+
+static int run_all(struct pmk_plan *plan, const struct pmk_request *request, struct pmk_sink *sink,
+		   struct pmk_outcome *total)
+{
+	bool both = request->engine == PMK_ENGINE_BOTH;
+	struct pmk_replay replay;
+	uint64_t nr_runs;
+	int nr_groups, ret = 0;
+
+	/* Whatever a later run would refuse is refused before the first. */
+	if (both && pmk_plan_select(plan, request, PMK_ENGINE_STEP, 0) < 0)
+		return -1;
+	nr_groups = pmk_plan_select(plan, request, engine_of_run(request, 0), 0);
+	if (nr_groups < 0)
+		return -1;
+	if (__builtin_mul_overflow(both ? 2 : MAX(request->repeat, 1), nr_groups, &nr_runs))
+		return pmk_fail("that is too many runs; lower --repeat");
+	if (nr_runs == 1)
+		return run_once(plan, request, request->engine, NULL, sink, total);
+
+	if (pmk_replay_open(&replay))
+		return -1;
+	for (uint64_t run = 0; run < nr_runs && !ret && !total->interrupted; run++) {
+		enum pmk_engine engine = engine_of_run(request, run);
+
+		if (request->announce)
+			request->announce(run, nr_runs);
+		if (run && is_stopped(request->target.stop_fd))
+			total->interrupted = true;
+		else if (run && (both || nr_groups > 1) &&
+			 pmk_plan_select(plan, request, engine, run % nr_groups) < 0)
+			ret = -1;
+		else
+			ret = run_once(plan, request, engine, &replay, sink, total);
+	}
+	pmk_replay_close(&replay);
+	return ret;
+}
+
+int pmk_measure(const struct pmk_request *request, struct pmk_sink *sink,
+		struct pmk_outcome *outcome)
+{
+	struct pmk_plan plan;
+	int ret;
+
+	*outcome = (struct pmk_outcome){};
+	if (pmk_plan_init(&plan, request))
+		return -1;
+	ret = run_all(&plan, request, sink, outcome);
+	pmk_plan_release(&plan);
+	return ret;
+}
