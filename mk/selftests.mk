@@ -35,4 +35,49 @@ $(eval $(call program_rules,c,CC))
 $(eval $(call program_rules,S,CC))
 $(eval $(call program_rules,cc,CXX))
 
-.PHONY: bench-programs
+# Every other file in selftests/GROUP is a test if it is NAME.c or NAME.sh, but
+# for lib*.sh. The rest is data. DIR/selftests has the layout of installed kselftests.
+test_files := $(sort $(filter-out selftests/programs/%,$(shell find selftests -type f)))
+test_sources := $(filter-out selftests/programs/%,$(sort \
+	$(filter-out $(wildcard selftests/*/lib*.sh),$(wildcard selftests/*/*.c selftests/*/*.sh))))
+test_groups := $(sort $(dir $(test_sources)))
+c_test_sources := $(filter %.c,$(test_sources))
+c_tests := $(c_test_sources:%.c=$(O)/%)
+test_copies := $(addprefix $(O)/,$(filter-out $(c_test_sources) %.h,$(test_files)))
+
+# Linux's tools/testing/selftests, for its harness and its runner.
+KSELFTEST ?= $(eval KSELFTEST := $(shell scripts/lab path kselftest))$(KSELFTEST)
+TEST_CPPFLAGS = -isystem $(KSELFTEST) -Iselftests -Itools/lab
+TEST_TIMEOUT := 1800
+
+selftests: $(c_tests) $(test_copies) $(test_groups:%=$(O)/%settings) \
+	$(O)/selftests/kselftest-list.txt $(O)/selftests/run_kselftest.sh
+
+# The harness's macros define functions with no prototype, and compare mixed types.
+$(call objects_of,$(c_test_sources)): PMK_CFLAGS += $(TEST_CPPFLAGS) \
+	-Wno-missing-prototypes -Wno-sign-compare
+
+$(c_tests): $(O)/%: $(O)/obj/%.o $(O)/libpmk.a
+	$(link)
+
+$(test_copies): $(O)/%: %
+	$(Q)mkdir -p $(@D) && cp --remove-destination $< $@
+
+$(O)/selftests/%/settings: FORCE
+	$(call stamp,timeout=$(TEST_TIMEOUT))
+
+$(O)/selftests/kselftest-list.txt: FORCE
+	$(Q)mkdir -p $(@D) && printf '%s\n' \
+		$(subst /,:,$(patsubst selftests/%,%,$(test_sources:.c=))) >$@
+
+$(O)/selftests/run_kselftest.sh:
+	$(Q)mkdir -p $(@D) && cp -r $(KSELFTEST)/kselftest $(KSELFTEST)/run_kselftest.sh $(@D)
+
+.PHONY: test test-all
+
+# These scripts call make themselves, once the packages are there.
+test: ## the host's tests, and the kselftests on some of the lab's machines
+	@O=$(O) scripts/test $(TESTS)
+
+test-all: ## the same on every machine and kernel, with the full counts
+	@O=$(O) scripts/test --all $(TESTS)

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# Where a test or a benchmark runs. Its source says so in a comment, such as
+# "make test: host skylake zen2@6.1,irq_hz=5000". Each word names a boot.
+
+readonly DEFAULT_KERNEL=6.12
+
+# declared_boots FILE TARGET: print the boots that FILE names for "make TARGET".
+declared_boots()
+{
+	local word words
+
+	words=$(sed -nE "s@^(#|/\*| \*) make $2: ([^*]*).*@\2@p" "$1")
+	for word in $words; do
+		expand_boot "$word"
+	done
+}
+
+# "pmu" stands for each machine that has one, and for the other kernels.
+expand_boot()
+{
+	local machine knobs=
+
+	if [[ $1 != pmu && $1 != pmu,* ]]; then
+		echo "${1/@$DEFAULT_KERNEL/}"
+		return
+	fi
+	knobs=${1#pmu}
+	for machine in skylake broadwell hybrid zen2 zen4 neoverse {skylake,neoverse}@{6.1,latest}; do
+		echo "$machine$knobs"
+	done
+}
+
+# lab_options BOOT: set the array $options to what scripts/lab needs for it.
+lab_options()
+{
+	local fields knob
+
+	IFS=, read -ra fields <<<"$1"
+	options=(--machine "${fields[0]%@*}")
+	[[ ${fields[0]} != *@* ]] || options+=(--kernel "${fields[0]#*@}")
+	for knob in "${fields[@]:1}"; do
+		options+=(--set "$knob")
+	done
+}
