@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# Compare pmk with the answers of programs/known. Includes lib.sh.
+
+# shellcheck source=selftests/lib.sh
+. "${BASH_SOURCE[0]%/*}/lib.sh"
+
+known=$programs/known
+# Arm has no event for conditional branches.
+exact_events=instructions,branches
+[ "$HOSTTYPE" = aarch64 ] || exact_events+=,cond-branches
+
+# jq: a pass's values, and what $answer says they should be.
+# shellcheck disable=SC2016
+readonly JQ_ANSWERS='
+	def values_of: .events | map_values(.value);
+	def wanted: .events | with_entries(.value = $answer[.key]);
+	def right: .complete and (.events | length > 0) and values_of == wanted;
+	def exact: all(.events[]; .exact == true);
+	def adds_up: all(.events[]; .raw + ([.corrections[]?] | add // 0) == .value);
+	def right_or_flagged: all(.events | to_entries[];
+		if .value.exact then .value.value == $answer[.key]
+		else .value.why | length > 0 end);
+'
+
+# count FILE PMK_OPTION... -- PROGRAM...: passes go to FILE, the program's output to $answer.
+count()
+{
+	succeed pmk count -e "$exact_events" --format jsonl -o "$@"
+	answer=${out##*$'\n'}
+}
+
+# count_range FILE SCENARIO ROUNDS PASSES [PMK_OPTION...]
+count_range()
+{
+	local start=region
+
+	[[ $2 != straight && $2 != loop_head ]] || start=$2
+	count "$1" --start "$start" --end "${start}_end" "${@:5}" -- "$known" "$2" "$3" "$4"
+}
+
+# count_call FILE SCENARIO ROUNDS PASSES [PMK_OPTION...]: the answer gains the return.
+count_call()
+{
+	local function=region
+
+	[ "$2" != straight ] || function=$2
+	count "$1" --function "$function" "${@:5}" -- "$known" "$2" "$3" "$4"
+	[[ $answer =~ ([0-9]+)[^0-9]+([0-9]+)(.*) ]]
+	answer="{\"instructions\":$((BASH_REMATCH[1] + 1)),"
+	answer+="\"branches\":$((BASH_REMATCH[2] + 1))${BASH_REMATCH[3]}"
+}
+
+# expect_passes FILE FILTER: like expect_json, with $answer and the definitions above.
+expect_passes()
+{
+	jq --exit-status --slurp --argjson answer "$answer" "$JQ_ANSWERS $2" "$1" >/dev/null ||
+		fail "not true: $2"$'\n'"with the answer $answer, of:"$'\n'"$(head -n 10 "$1")"
+}
+
+# expect_exact FILE PASSES [FILTER]: each pass is right and exact, and FILTER holds of it.
+expect_exact()
+{
+	expect_passes "$1" "length == $2 and all(.[]; right and exact and adds_up and (${3:-true}))"
+}
+
+# The shortest proof that the module and the hardware still work.
+expect_pmk_works()
+{
+	count_range works.jsonl loop 1000 2
+	expect_exact works.jsonl 2
+}
+
+# perf_count EVENT COMMAND...: set $perf_count to perf's count, or to its words for none.
+perf_count()
+{
+	succeed perf stat -x, -o perf.csv -e "$1" -- "${@:2}"
+	perf_count=$(sed -n 's/^\([0-9][0-9]*\),.*/\1/p' perf.csv | head -n 1)
+	[ "$perf_count" ] || perf_count=$(sed -n 's/^\(<[^>]*>\),.*/\1/p' perf.csv | head -n 1)
+}
+
+# perf counts the loader and the interrupts too, hence the margin.
+expect_perf_works()
+{
+	local rounds=3000000
+
+	perf_count branches:u taskset -c 0 "$known" loop "$rounds"
+	expect_match "$perf_count" '^[0-9]+$'
+	((perf_count > rounds && perf_count < rounds * 11 / 10)) ||
+		fail "perf counts $perf_count branches in a loop of $rounds"
+}
+
+# hold_session [PMK_OPTION...]: start pmk as $held, and return once its target is
+# inside a pass. The pass lasts until release_session.
+hold_session()
+{
+	rm -f to_target from_target
+	mkfifo to_target from_target
+	pmk count -e "$exact_events" --format jsonl -o held.jsonl --start region --end region_end \
+		"$@" -- "$known" handshake <to_target >from_target 2>held.err &
+	held=$!
+	defer reap "$held"
+	exec {to_target}>to_target {from_target}<from_target
+	read -r -t 300 -u "$from_target" || fail "the target never began: $(<held.err)"
+}
+
+# Sets $answer, and $status to pmk's.
+release_session()
+{
+	exec {to_target}>&-
+	read -r -t 300 -u "$from_target" answer || fail "the target never ended: $(<held.err)"
+	exec {from_target}<&-
+	status=0
+	wait "$held" 2>/dev/null || status=$?
+}
+
+# reap PID: end a child, unless it has been waited for.
+reap()
+{
+	if [[ $'\n'$(jobs -p)$'\n' == *$'\n'$1$'\n'* ]]; then
+		kill -KILL "$1"
+		wait "$1"
+	fi 2>/dev/null || true
+}
