@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_ADDRESS_H
+#define PMK_ADDRESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PMK_MAX_ADDRESS_TEXT 8192
+
+/* [OBJECT:]NUMBER, [OBJECT:]SYMBOL[+OFFSET] or [OBJECT:]SOURCE:LINE; data may add /LENGTH. */
+struct pmk_address {
+	const char *object; /* or NULL */
+	const char *symbol; /* or NULL */
+	const char *source; /* or NULL */
+	uint64_t number; /* the offset from @symbol, the line of @source, or else the address */
+	unsigned int length; /* or 0 */
+	bool is_data;
+	char storage[PMK_MAX_ADDRESS_TEXT];
+};
+
+int pmk_address_parse(struct pmk_address *address, const char *text, bool is_data);
+
+#endif /* PMK_ADDRESS_H */

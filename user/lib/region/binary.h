@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_BINARY_H
+#define PMK_BINARY_H
+
+#include <elfutils/libdw.h>
+#include <libelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util.h"
+
+struct pmk_symbol {
+	const char *name; /* may end in @VERSION or @@VERSION */
+	uint64_t address;
+	uint64_t size;
+	unsigned int type; /* STT_* */
+	unsigned int binding; /* STB_* */
+	bool exported;
+	bool outdated; /* not the default version */
+	unsigned int version; /* of an exported symbol, for pmk_binary_version() */
+};
+
+struct pmk_symbol_table {
+	const Elf64_Sym *symbols;
+	const Elf64_Versym *versions;
+	const char *strings;
+	size_t count;
+	size_t strings_size;
+};
+
+/* A 64-bit program or library. Its addresses are those that objdump prints. */
+struct pmk_binary {
+	char *path; /* canonical */
+	const char *name; /* the last part of @path */
+	Elf *elf;
+	Elf *debug; /* the separate debug file, or NULL */
+	unsigned int machine; /* EM_* */
+	const uint8_t *bytes;
+	size_t size;
+	const Elf64_Phdr *segments;
+	size_t nr_segments;
+	struct pmk_symbol_table exported;
+	struct pmk_symbol_table full;
+};
+
+struct pmk_binary *pmk_binary_open(const char *path);
+void pmk_binary_close(struct pmk_binary *binary);
+
+static inline void pmk_binary_closep(struct pmk_binary **binary)
+{
+	pmk_binary_close(*binary);
+}
+
+#define __autobinary __cleanup(pmk_binary_closep)
+
+/* Gives the defined symbols one by one. Start with *@cursor at 0. */
+bool pmk_binary_next_symbol(const struct pmk_binary *binary, size_t *cursor,
+			    struct pmk_symbol *symbol);
+/* Never NULL: empty if the symbol has no version. */
+const char *pmk_binary_version(const struct pmk_binary *binary, const struct pmk_symbol *symbol);
+
+/* The loaded segment that holds @address, or NULL. */
+const Elf64_Phdr *pmk_binary_segment(const struct pmk_binary *binary, uint64_t address);
+/* The bytes from @address to the end of its executable segment, or NULL. */
+const uint8_t *pmk_binary_code(const struct pmk_binary *binary, uint64_t address, size_t *size);
+/* The address of the code at a file offset. False if that is not code. */
+bool pmk_binary_address(const struct pmk_binary *binary, uint64_t offset, uint64_t *address);
+/* The dynamic loader that a program asks for, or NULL. */
+const char *pmk_binary_loader(const struct pmk_binary *binary);
+
+/* The file with the symbols and lines that were stripped from @binary, or NULL. */
+Elf *pmk_debug_file_open(const struct pmk_binary *binary);
+/* Maps an ELF file, and keeps no descriptor. NULL, with errno set, if that fails. */
+Elf *pmk_elf_open(const char *path);
+
+#endif /* PMK_BINARY_H */

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Whether an address is a fit place for a trigger. What cannot be disproved is allowed. */
+#include <capstone/capstone.h>
+#include <dwarf.h>
+#include <gelf.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "error.h"
+#include "region/a64.h"
+#include "region/code.h"
+
+#define X86_MAX_LENGTH 15
+#define X86_DWARF_SP 7
+#define A64_DWARF_SP 31
+
+/* What the unwind tables say about an address. */
+struct unwind_row {
+	uint64_t start; /* of an instruction at or before it, in the same function */
+	bool has_frame;
+};
+
+static struct unwind_row read_unwind_row(const struct pmk_binary *binary, uint64_t address)
+{
+	bool is_x86 = binary->machine == EM_X86_64;
+	Dwarf_CFI *tables = dwarf_getcfi_elf(binary->elf);
+	struct unwind_row row = {};
+	Dwarf_Frame *frame;
+	Dwarf_Op *cfa;
+	size_t length;
+
+	if (!tables)
+		return row;
+	if (!dwarf_cfi_addrframe(tables, address, &frame)) {
+		dwarf_frame_info(frame, &row.start, NULL, NULL);
+		if (!dwarf_frame_cfa(frame, &cfa, &length) && length == 1 &&
+		    cfa->atom == DW_OP_bregx)
+			row.has_frame = cfa->number != (is_x86 ? X86_DWARF_SP : A64_DWARF_SP) ||
+					cfa->number2 != (is_x86 ? sizeof(uint64_t) : 0);
+		free(frame);
+	}
+	dwarf_cfi_end(tables);
+	return row;
+}
+
+/* False if @address is in no code section. With no sections at all, *@start is @address. */
+static bool find_section_start(const struct pmk_binary *binary, uint64_t address, uint64_t *start)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(binary->elf, section))) {
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
+		    address - header.sh_addr < header.sh_size) {
+			*start = header.sh_addr;
+			return true;
+		}
+	}
+	*start = address;
+	return !elf_nextscn(binary->elf, NULL);
+}
+
+static uint64_t nearest_known_start(const struct pmk_binary *binary, uint64_t address,
+				    uint64_t start)
+{
+	struct pmk_symbol symbol;
+	size_t cursor = 0;
+	uint64_t row_start;
+
+	while (pmk_binary_next_symbol(binary, &cursor, &symbol))
+		if (symbol.address > start && symbol.address <= address &&
+		    symbol.type != STT_OBJECT && symbol.type != STT_TLS)
+			start = symbol.address;
+	if (start == address)
+		return start;
+
+	row_start = read_unwind_row(binary, address).start;
+	return row_start <= address ? MAX(start, row_start) : start;
+}
+
+static size_t modrm_length(const uint8_t *modrm)
+{
+	unsigned int mode = modrm[0] >> 6, base = modrm[0] & 7;
+	size_t length = 1;
+
+	if (mode == 3)
+		return length;
+	if (base == 4) {
+		base = modrm[1] & 7;
+		length++;
+	}
+	if (mode == 1)
+		return length + 1;
+	return mode == 2 || base == 5 ? length + 4 : length;
+}
+
+/*
+ * Nearly all that Capstone lacks is encoded with VEX or EVEX, where the length
+ * follows from the opcode map alone. Returns 0 for any other encoding.
+ */
+static size_t vector_length(const uint8_t *code)
+{
+	unsigned int map, opcode;
+	bool has_immediate;
+	size_t prefix;
+
+	switch (code[0]) {
+	case 0xc5:
+		prefix = 2;
+		map = 1;
+		break;
+	case 0xc4:
+		prefix = 3;
+		map = code[1] & 0x1f;
+		break;
+	case 0x62:
+		prefix = 4;
+		map = code[1] & 7;
+		break;
+	default:
+		return 0;
+	}
+	if (!map || map == 4 || map > 6)
+		return 0;
+
+	opcode = code[prefix];
+	if (map == 1 && opcode == 0x77) /* vzeroupper and vzeroall */
+		return prefix + 1;
+	has_immediate = map == 3 || (map == 1 && ((opcode >= 0x70 && opcode <= 0x73) ||
+						  (opcode >= 0xc2 && opcode <= 0xc6)));
+	return prefix + 1 + modrm_length(code + prefix + 1) + has_immediate;
+}
+
+/* 0 if the instruction is unknown. */
+static size_t x86_length(csh capstone, cs_insn *insn, const uint8_t *code, size_t size)
+{
+	uint8_t padded[X86_MAX_LENGTH] = {};
+	uint64_t address = 0;
+	size_t length;
+
+	length = vector_length(memcpy(padded, code, MIN(size, sizeof(padded))));
+	if (length)
+		return length;
+	return cs_disasm_iter(capstone, &code, &size, &address, insn) ? insn->size : 0;
+}
+
+static int fail_inside(const char *text, uint64_t start, uint64_t next)
+{
+	return pmk_fail("%s is inside an instruction; use its start, 0x%" PRIx64
+			", or the next one, 0x%" PRIx64,
+			text, start, next);
+}
+
+static int check_x86(const struct pmk_binary *binary, uint64_t start, uint64_t address,
+		     const char *text)
+{
+	size_t size, length = 0;
+	const uint8_t *code;
+	cs_insn *insn;
+	csh capstone;
+
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &capstone))
+		return pmk_fail("Capstone cannot decode x86-64; install a full build of it");
+
+	insn = cs_malloc(capstone);
+	while (insn && start < address && (code = pmk_binary_code(binary, start, &size))) {
+		length = x86_length(capstone, insn, code, size);
+		if (!length)
+			break;
+		start += length;
+	}
+	if (insn)
+		cs_free(insn, 1);
+	cs_close(&capstone);
+
+	return start > address ? fail_inside(text, start - length, start) : 0;
+}
+
+static uint32_t a64_fetch(const struct pmk_binary *binary, uint64_t address)
+{
+	uint32_t insn = 0;
+	size_t size;
+	const uint8_t *code = pmk_binary_code(binary, address, &size);
+
+	if (code && size >= sizeof(insn))
+		memcpy(&insn, code, sizeof(insn));
+	return insn;
+}
+
+/* A trap between a load-exclusive and its store makes the store fail, on every try. */
+static int check_a64(const struct pmk_binary *binary, uint64_t address, const char *text)
+{
+	uint32_t code[2 * A64_MAX_EXCLUSIVE];
+	uint64_t first = address - A64_MAX_EXCLUSIVE * A64_SIZE;
+
+	if (address % A64_SIZE)
+		return fail_inside(text, address & -A64_SIZE, (address & -A64_SIZE) + A64_SIZE);
+
+	for (size_t i = 0; i < ARRAY_SIZE(code); i++)
+		code[i] = a64_fetch(binary, first + i * A64_SIZE);
+	for (size_t i = 0; i < A64_MAX_EXCLUSIVE; i++) {
+		size_t end = i + a64_exclusive_length(&code[i], A64_MAX_EXCLUSIVE);
+
+		if (end > A64_MAX_EXCLUSIVE)
+			return pmk_fail(
+				"%s is inside an exclusive sequence, which a trap would make fail forever; use its start, 0x%" PRIx64
+				", or its end, 0x%" PRIx64,
+				text, first + i * A64_SIZE, first + end * A64_SIZE);
+	}
+	return 0;
+}
+
+int pmk_code_check_instruction(const struct pmk_binary *binary, uint64_t address, const char *text)
+{
+	uint64_t start;
+	size_t size;
+
+	if (!pmk_binary_code(binary, address, &size) ||
+	    !find_section_start(binary, address, &start))
+		return pmk_fail(
+			"%s is not in the code of %s; give an address as 'objdump -d' prints it, with 0x before it",
+			text, binary->path);
+
+	if (binary->machine == EM_AARCH64)
+		return check_a64(binary, address, text);
+	return check_x86(binary, nearest_known_start(binary, address, start), address, text);
+}
+
+int pmk_code_check_entry(const struct pmk_binary *binary, uint64_t address, const char *text)
+{
+	if (read_unwind_row(binary, address).has_frame)
+		return pmk_fail(
+			"%s is in the middle of a function; give the function's first instruction, or use --start and --end",
+			text);
+	return 0;
+}

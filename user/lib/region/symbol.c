@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From a name to a symbol. One pass over the tables, with no index to build. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+#include <stdio.h>
+#include <string.h>
+
+#undef ARRAY_SIZE /* libiberty's */
+
+#include "error.h"
+#include "region/symbol.h"
+
+#define MAX_CHOICES 6
+#define MAX_WORD 64
+#define MAX_DISTANCE 3U
+
+/* Of the symbols with the wanted name, only those of the best rank compete. */
+enum rank {
+	RANK_NONE,
+	RANK_CLONE, /* the compiler's name.cold or name.isra.0, by its C++ name */
+	RANK_OUTDATED,
+	RANK_CXX,
+	RANK_PLAIN,
+	RANK_EXPORTED,
+};
+
+struct query {
+	const char *name;
+	size_t length; /* without the version */
+	const char *version; /* or NULL */
+	char word[MAX_WORD]; /* what the mangled form of @name must contain */
+};
+
+struct choices {
+	enum rank rank;
+	unsigned int count;
+	bool has_more;
+	struct pmk_symbol symbols[MAX_CHOICES];
+};
+
+static bool is_mangled(const char *name)
+{
+	return name[0] == '_' && name[1] == 'Z';
+}
+
+static bool is_word_char(char c)
+{
+	return isalnum((unsigned char)c) || c == '_';
+}
+
+/*
+ * Demangling all of a large program takes seconds, so first look for the last
+ * identifier outside any brackets, which mangling leaves as it is.
+ */
+static void choose_word(struct query *query)
+{
+	const char *name = query->name;
+	int depth = 0;
+
+	for (size_t i = 0; i < query->length; i++) {
+		size_t length = 0;
+
+		depth += !!strchr("<([{", name[i]) - !!strchr(">)]}", name[i]);
+		while (is_word_char(name[i + length]))
+			length++;
+		if (!length)
+			continue;
+		if (length == strlen("operator") && !strncmp(name + i, "operator", length))
+			break;
+		/* After the parameters come only qualifiers. */
+		if (!depth && i && (name[i - 1] == ')' || strchr(name, ')')) &&
+		    (!strncmp(name + i, "const", length) || !strncmp(name + i, "volatile", length)))
+			break;
+		if (!depth)
+			snprintf(query->word, sizeof(query->word), "%.*s", (int)length, name + i);
+		i += length - 1;
+	}
+
+	/* Mangling abbreviates std, std::allocator and the std::basic_ classes. */
+	if (!strcmp(query->word, "std") || !strcmp(query->word, "allocator") ||
+	    !strncmp(query->word, "basic_", 6))
+		query->word[0] = 0;
+}
+
+/* Spaces do not matter, and the user may leave out [abi:tags]. */
+static bool same_cxx_name(const char *demangled, const struct query *query)
+{
+	const char *name = query->name, *end = name + query->length;
+
+	for (;;) {
+		demangled += strspn(demangled, " ");
+		name += strspn(name, " ");
+		if (!strncmp(demangled, "[abi:", 5) && strncmp(name, "[abi:", 5) &&
+		    strchr(demangled, ']'))
+			demangled = strchr(demangled, ']') + 1;
+		else if (name == end || !*demangled)
+			return name == end && !*demangled;
+		else if (*demangled++ != *name++)
+			return false;
+	}
+}
+
+static bool demangles_to(const char *mangled, int options, const struct query *query)
+{
+	__autofree char *demangled = cplus_demangle(mangled, DMGL_AUTO | DMGL_ANSI | options);
+
+	return demangled && same_cxx_name(demangled, query);
+}
+
+static enum rank rank_cxx(const char *name, const struct query *query)
+{
+	if (!is_mangled(name) || !strstr(name, query->word))
+		return RANK_NONE;
+	if (demangles_to(name, 0, query) ||
+	    (strchr(query->name, '(') && (demangles_to(name, DMGL_PARAMS, query) ||
+					  demangles_to(name, DMGL_PARAMS | DMGL_RET_DROP, query))))
+		return strchr(name, '.') ? RANK_CLONE : RANK_CXX;
+	return RANK_NONE;
+}
+
+static enum rank rank_symbol(const struct pmk_binary *binary, const struct pmk_symbol *symbol,
+			     const struct query *query)
+{
+	const char *suffix = NULL;
+	enum rank rank;
+
+	if (!strncmp(symbol->name, query->name, query->length))
+		suffix = symbol->name + query->length;
+	if (!suffix || (*suffix && *suffix != '@'))
+		rank = rank_cxx(symbol->name, query);
+	else if (suffix[0] == '@' && suffix[1] != '@')
+		rank = RANK_OUTDATED;
+	else
+		rank = symbol->exported ? RANK_EXPORTED : RANK_PLAIN;
+
+	if (rank && query->version &&
+	    strcmp(pmk_binary_version(binary, symbol), query->version) != 0)
+		return RANK_NONE;
+	return symbol->outdated ? MIN(rank, RANK_OUTDATED) : rank;
+}
+
+static void add_choice(struct choices *choices, const struct pmk_symbol *symbol, enum rank rank)
+{
+	if (rank == RANK_NONE || rank < choices->rank)
+		return;
+	if (rank > choices->rank)
+		*choices = (struct choices){ .rank = rank };
+
+	for (unsigned int i = 0; i < choices->count; i++)
+		if (choices->symbols[i].address == symbol->address)
+			return;
+	if (choices->count < MAX_CHOICES)
+		choices->symbols[choices->count++] = *symbol;
+	else
+		choices->has_more = true;
+}
+
+static int fail_ambiguous(const struct pmk_binary *binary, const char *name,
+			  const struct choices *choices)
+{
+	char list[MAX_CHOICES * 128];
+	int used = 0;
+
+	for (unsigned int i = 0; i < choices->count; i++) {
+		const struct pmk_symbol *symbol = &choices->symbols[i];
+		__autofree char *demangled = cplus_demangle(symbol->name,
+							    DMGL_AUTO | DMGL_ANSI | DMGL_PARAMS);
+
+		used += snprintf(list + used, sizeof(list) - used, "%s%.96s at 0x%" PRIx64,
+				 i ? ", " : "", demangled ?: symbol->name, symbol->address);
+	}
+	return pmk_fail("'%s' is ambiguous in %s; choose one, by its address or full name: %s%s",
+			name, binary->path, list, choices->has_more ? ", and more" : "");
+}
+
+int pmk_symbol_find(const struct pmk_binary *binary, const char *name, struct pmk_symbol *symbol)
+{
+	struct query query = { .name = name, .length = strcspn(name, "@") };
+	struct choices choices = {};
+	size_t cursor = 0;
+
+	if (name[query.length])
+		query.version = strrchr(name, '@') + 1;
+	choose_word(&query);
+
+	while (pmk_binary_next_symbol(binary, &cursor, symbol))
+		add_choice(&choices, symbol, rank_symbol(binary, symbol, &query));
+
+	if (choices.count > 1)
+		return fail_ambiguous(binary, name, &choices);
+	*symbol = choices.symbols[0];
+	return (int)choices.count;
+}
+
+/* Edits from @a to @b, a swap being one and case being none; above @limit, any larger number. */
+static unsigned int edit_distance(const char *a, size_t a_length, const char *b, size_t b_length,
+				  unsigned int limit)
+{
+	unsigned int best;
+
+	while (a_length && b_length && tolower((unsigned char)*a) == tolower((unsigned char)*b)) {
+		a++, a_length--;
+		b++, b_length--;
+	}
+	if (!a_length || !b_length)
+		return a_length + b_length;
+	if (!limit || a_length > b_length + limit || b_length > a_length + limit)
+		return limit + 1;
+
+	best = edit_distance(a + 1, a_length - 1, b + 1, b_length - 1, limit - 1);
+	best = MIN(best, edit_distance(a + 1, a_length - 1, b, b_length, limit - 1));
+	best = MIN(best, edit_distance(a, a_length, b + 1, b_length - 1, limit - 1));
+	if (a_length > 1 && b_length > 1 && a[0] == b[1] && a[1] == b[0])
+		best = MIN(best,
+			   edit_distance(a + 2, a_length - 2, b + 2, b_length - 2, limit - 1));
+	return best + 1;
+}
+
+static void keep_suggestion(struct pmk_suggestions *suggestions, const char *name,
+			    unsigned int distance)
+{
+	typeof(suggestions->best[0]) *best = suggestions->best;
+	unsigned int place = 0;
+
+	for (unsigned int i = 0; i < suggestions->count; i++) {
+		if (!strcmp(best[i].name, name))
+			return;
+		place += best[i].distance <= distance;
+	}
+	if (place == PMK_MAX_SUGGESTIONS || strlen(name) >= sizeof(best->name))
+		return;
+
+	suggestions->count = MIN(suggestions->count + 1, PMK_MAX_SUGGESTIONS);
+	memmove(&best[place + 1], &best[place], (suggestions->count - place - 1) * sizeof(*best));
+	best[place].distance = distance;
+	snprintf(best[place].name, sizeof(best->name), "%s", name);
+}
+
+void pmk_suggest_name(struct pmk_suggestions *suggestions, const char *name)
+{
+	const char *wanted = suggestions->wanted;
+	size_t length = strlen(wanted);
+	unsigned int limit = length < 6 ? 1 : 2;
+	/* What follows a dot is the compiler's, as in name.constprop.0. */
+	unsigned int distance = edit_distance(wanted, length, name, strcspn(name, ".@"), limit);
+
+	if (distance <= limit)
+		keep_suggestion(suggestions, name, distance);
+	else if (length > 3 && strstr(name, wanted))
+		keep_suggestion(suggestions, name, MAX_DISTANCE);
+}
+
+void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_binary *binary)
+{
+	struct query query = { .name = suggestions->wanted, .length = strlen(suggestions->wanted) };
+	struct pmk_symbol symbol;
+	const char *head, *tail;
+	size_t cursor = 0;
+	size_t half;
+
+	/* One slip leaves half of the word whole, which spares most of the demangling. */
+	choose_word(&query);
+	half = strlen(query.word) / 2;
+	head = strndupa(query.word, half);
+	tail = query.word + half;
+
+	while (pmk_binary_next_symbol(binary, &cursor, &symbol)) {
+		if (!is_mangled(symbol.name)) {
+			pmk_suggest_name(suggestions, symbol.name);
+		} else if (strstr(symbol.name, head) || strstr(symbol.name, tail)) {
+			int params = strchr(query.name, '(') ? DMGL_PARAMS : 0;
+			__autofree char *name = cplus_demangle(symbol.name, DMGL_AUTO | params);
+
+			if (name && params &&
+			    !strncmp(name, query.name, strcspn(query.name, "(") + 1))
+				keep_suggestion(suggestions, name, MAX_DISTANCE);
+			else if (name)
+				pmk_suggest_name(suggestions, name);
+		}
+	}
+}
+
+const char *pmk_suggestions_text(struct pmk_suggestions *suggestions, const char *otherwise)
+{
+	unsigned int count = suggestions->count;
+	int used = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		const char *before = i + 1 < count ? ", " : " or ";
+
+		used += snprintf(suggestions->text + used, sizeof(suggestions->text) - used,
+				 "%s'%s'%s", i ? before : "did you mean ",
+				 suggestions->best[i].name, i + 1 < count ? "" : "?");
+	}
+	return count ? suggestions->text : otherwise;
+}
