@@ -12,9 +12,15 @@ int pmk_sink_close(struct pmk_sink *sink)
 	return sink && sink->close ? sink->close(sink) : 0;
 }
 
-bool pmk_run_measures(const struct pmk_run *run, unsigned int event)
+void pmk_outcome_add(struct pmk_outcome *sum, const struct pmk_outcome *outcome)
 {
-	return run->events[event].slot != PMK_NO_SLOT || run->events[event].rule == PMK_RULE_TIME;
+	sum->status = sum->status ?: outcome->status;
+	sum->interrupted |= outcome->interrupted;
+	sum->truncated |= outcome->truncated;
+	sum->lost_records += outcome->lost_records;
+	sum->lost_tasks += outcome->lost_tasks;
+	sum->denied_tasks += outcome->denied_tasks;
+	sum->placed |= outcome->placed;
 }
 
 int pmk_run_match(const struct pmk_run *first, const struct pmk_run *next)
@@ -26,7 +32,8 @@ int pmk_run_match(const struct pmk_run *first, const struct pmk_run *next)
 	for (unsigned int i = 0; same && i < first->nr_events; i++)
 		same = !strcmp(first->events[i].name, next->events[i].name);
 	if (!same)
-		return pmk_fail("the runs differ in their regions or events; report each by itself");
+		return pmk_fail(
+			"the runs differ in their regions or events; report each by itself");
 	return 0;
 }
 

@@ -54,6 +54,7 @@ struct pmk_run {
 struct pmk_outcome {
 	int status; /* as a shell gives it: the exit code, or 128 + the signal */
 	bool interrupted; /* stopped before the target ended */
+	bool truncated; /* its saved file has no outcome, so the rest is unknown */
 	uint64_t lost_records;
 	uint64_t lost_tasks;
 	uint64_t denied_tasks;
@@ -77,11 +78,17 @@ struct pmk_sink {
 	int (*close)(struct pmk_sink *sink);
 };
 
+/* Makes @sum, all zeros at first, the outcome of several runs. */
+void pmk_outcome_add(struct pmk_outcome *sum, const struct pmk_outcome *outcome);
+
 /* Takes NULL too. */
 int pmk_sink_close(struct pmk_sink *sink);
 
 /* Whether @run set out to measure its event number @event. */
-bool pmk_run_measures(const struct pmk_run *run, unsigned int event);
+static inline bool pmk_run_measures(const struct pmk_run *run, unsigned int event)
+{
+	return run->events[event].slot != PMK_NO_SLOT || run->events[event].rule == PMK_RULE_TIME;
+}
 
 /* Fails unless both have the same regions and events, in the same order. */
 int pmk_run_match(const struct pmk_run *first, const struct pmk_run *next);

@@ -13,8 +13,9 @@ enum pmk_format {
 	PMK_FORMAT_JSONL,
 };
 
-/* What a summary tells apart, besides regions. */
+/* What a summary tells apart. Any but the first takes the place of the passes' own lines. */
 enum pmk_grouping {
+	PMK_BY_PASS,
 	PMK_BY_REGION,
 	PMK_BY_THREAD,
 	PMK_BY_CPU,
@@ -36,6 +37,12 @@ int pmk_format_parse(const char *name, enum pmk_format *format);
  * its end(), no summary is written.
  */
 struct pmk_sink *pmk_output_new(FILE *file, const struct pmk_output_options *options);
+
+/*
+ * Says what a run lost, if anything. A table ends with this. CSV and JSON lines
+ * have no place for it, so whoever writes them owes it to standard error.
+ */
+void pmk_outcome_warn(const struct pmk_outcome *outcome, FILE *file);
 
 #define PMK_MAX_TEE_SINKS 8
 

@@ -15,6 +15,8 @@
 struct pmk_table;
 
 struct pmk_table *pmk_table_new(FILE *file, enum pmk_format format);
+/* On a terminal, begin each line with so many spaces. */
+void pmk_table_indent(struct pmk_table *table, unsigned int spaces);
 void pmk_table_column(struct pmk_table *table, const char *name);
 /* The list ends with NULL. */
 void pmk_table_columns(struct pmk_table *table, ...) __attribute__((sentinel));
@@ -26,7 +28,12 @@ void pmk_table_text(struct pmk_table *table, const char *text);
 void pmk_table_printf(struct pmk_table *table, const char *format, ...) __printf(2, 3);
 /* A count: a terminal shows 1,000. */
 void pmk_table_u64(struct pmk_table *table, uint64_t value);
+void pmk_table_u64_if(struct pmk_table *table, bool known, uint64_t value);
 void pmk_table_i64(struct pmk_table *table, int64_t value);
+/* A count that a terminal shows as ~1,000 unless it is @certain. */
+void pmk_table_estimate(struct pmk_table *table, uint64_t value, bool certain);
+/* Nanoseconds: a terminal shows 1.50 ms. */
+void pmk_table_duration(struct pmk_table *table, uint64_t ns);
 /* A number that names something, such as a thread: a terminal shows 1000. */
 void pmk_table_id(struct pmk_table *table, uint64_t id);
 /* NaN and infinity are not measured. */

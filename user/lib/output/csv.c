@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+
+#include "output/lines.h"
+
+static void put_number(struct pmk_writer *writer, bool known, uint64_t value)
+{
+	pmk_put_char(writer, ',');
+	if (known)
+		pmk_put_u64(writer, value);
+}
+
+static void put_text(struct pmk_writer *writer, const char *text)
+{
+	pmk_put_char(writer, ',');
+	if (text)
+		pmk_put_text(writer, text, PMK_ESCAPE_CSV);
+}
+
+static void put_bool(struct pmk_writer *writer, bool value)
+{
+	if (value)
+		pmk_put(writer, ",true");
+	else
+		pmk_put(writer, ",false");
+}
+
+static void put_column(struct pmk_writer *writer, const char *group, const char *member)
+{
+	char *name;
+
+	if (asprintf(&name, "%s.%s", group, member) < 0) {
+		writer->error = ENOMEM;
+		return;
+	}
+	put_text(writer, name);
+	free(name);
+}
+
+void pmk_csv_header(struct pmk_writer *writer, const struct pmk_summary *summary)
+{
+	bool samples = summary->first_run.sample_period;
+
+	pmk_put(writer, "run,region,pass,pid,tid,cpu,timestamp");
+	pmk_put(writer, samples ? ",ip,symbol,kernel,remainder" : ",ns,complete,end");
+	for (unsigned int i = 0; i < summary->first_run.nr_events; i++) {
+		put_text(writer, summary->keys[i]);
+		put_column(writer, summary->keys[i], "raw");
+		for (unsigned int j = 0; j < PMK_NR_CORRECTIONS; j++)
+			put_column(writer, summary->keys[i], pmk_correction_names[j]);
+		put_column(writer, summary->keys[i], "exact");
+		put_column(writer, summary->keys[i], "why");
+	}
+	for (unsigned int i = 0; !samples && i < PMK_NR_NOISE; i++)
+		put_column(writer, "noise", pmk_noise_names[i].key);
+}
+
+static void put_place(struct pmk_writer *writer, const struct pmk_summary *summary,
+		      const struct pmk_record *header, unsigned int region, uint64_t index)
+{
+	pmk_put_u64(writer, summary->runs - 1);
+	put_text(writer, summary->run->region_names[region]);
+	put_number(writer, true, index);
+	put_number(writer, true, header->pid);
+	put_number(writer, true, header->tid);
+	put_number(writer, true, header->cpu);
+	put_number(writer, true, header->time);
+}
+
+static void put_values(struct pmk_writer *writer, const struct pmk_value *values,
+		       unsigned int count)
+{
+	for (const struct pmk_value *value = values; value < values + count; value++) {
+		put_number(writer, value->measured, value->value);
+		put_number(writer, value->measured, value->raw);
+		for (unsigned int i = 0; i < PMK_NR_CORRECTIONS; i++) {
+			pmk_put_char(writer, ',');
+			if (value->measured)
+				pmk_put_i64(writer, value->corrections[i]);
+		}
+		put_bool(writer, value->measured && !value->why);
+		put_text(writer, value->why);
+	}
+}
+
+void pmk_csv_pass(struct pmk_writer *writer, const struct pmk_summary *summary,
+		  const struct pmk_pass_record *pass)
+{
+	struct pmk_value values[PMK_MAX_EVENTS];
+
+	pmk_correct_pass(summary->run, pass, values);
+	put_place(writer, summary, &pass->header, pass->region, pass->index);
+	put_number(writer, pass->ns != PMK_NS_UNKNOWN, pass->ns);
+	put_bool(writer, pass->end == PMK_END_REACHED);
+	pmk_put_char(writer, ',');
+	pmk_put(writer, pmk_end_names[pass->end].key);
+	put_values(writer, values, summary->run->nr_events);
+	for (unsigned int i = 0; i < PMK_NR_NOISE; i++)
+		put_number(writer, summary->run->noise & BIT(i), pass->noise[i]);
+}
+
+void pmk_csv_sample(struct pmk_writer *writer, const struct pmk_summary *summary,
+		    const struct pmk_sample_record *sample, const char *symbol)
+{
+	struct pmk_value values[PMK_MAX_EVENTS];
+
+	pmk_correct_sample(summary->run, sample, values);
+	put_place(writer, summary, &sample->header, 0, sample->index);
+	pmk_put_char(writer, ',');
+	if (sample->ip)
+		pmk_put_format(writer, "%#llx", sample->ip);
+	put_text(writer, symbol);
+	put_bool(writer, sample->flags & PMK_SAMPLE_KERNEL);
+	put_bool(writer, sample->flags & PMK_SAMPLE_REMAINDER);
+	put_values(writer, values, summary->run->nr_events);
+}

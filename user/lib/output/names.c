@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "error.h"
+#include "output/names.h"
+#include "output/output.h"
+#include "util.h"
+
+const struct pmk_name pmk_noise_names[PMK_NR_NOISE] = {
+	[PMK_NOISE_IRQS] = { "irqs", "interrupt", "interrupts" },
+	[PMK_NOISE_NMIS] = { "nmis", "NMI", "NMIs" },
+	[PMK_NOISE_SMIS] = { "smis", "SMI", "SMIs" },
+	[PMK_NOISE_FAULTS] = { "faults", "page fault", "page faults" },
+	[PMK_NOISE_SYSCALLS] = { "syscalls", "system call", "system calls" },
+	[PMK_NOISE_SWITCHES] = { "switches", "context switch", "context switches" },
+	[PMK_NOISE_MIGRATIONS] = { "migrations", "migration", "migrations" },
+	[PMK_NOISE_SIGNALS] = { "signals", "signal", "signals" },
+};
+
+const struct pmk_name pmk_end_names[PMK_NR_ENDS] = {
+	[PMK_END_REACHED] = { "reached", "reached the end" },
+	[PMK_END_UNWOUND] = { "unwound", "left by longjmp, a throw or a context swap" },
+	[PMK_END_EXIT] = { "exit", "cut short by exit" },
+	[PMK_END_KILLED] = { "killed", "killed by a signal" },
+	[PMK_END_EXEC] = { "exec", "cut short by exec" },
+	[PMK_END_STOPPED] = { "stopped", "still running when pmk stopped" },
+};
+
+const struct pmk_name pmk_pass_name = { "pass", "pass", "passes" };
+const struct pmk_name pmk_thread_name = { "tid", "thread", "threads" };
+
+int pmk_format_parse(const char *name, enum pmk_format *format)
+{
+	static const char *const names[] = {
+		[PMK_FORMAT_TABLE] = "table",
+		[PMK_FORMAT_CSV] = "csv",
+		[PMK_FORMAT_JSON] = "json",
+		[PMK_FORMAT_JSONL] = "jsonl",
+	};
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcmp(name, names[i])) {
+			*format = i;
+			return 0;
+		}
+	}
+	return pmk_fail("there is no format '%s'; use table, csv, json or jsonl", name);
+}

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "error.h"
+#include "output/lines.h"
+
+struct output {
+	struct pmk_sink sink;
+	struct pmk_output_options options;
+	bool writes_lines;
+	bool summarizes;
+	bool started; /* not before there is something to say: a failed run writes nothing */
+	struct pmk_summary summary;
+	struct pmk_writer writer;
+};
+
+static void start(struct output *output)
+{
+	struct pmk_writer *writer = &output->writer;
+	bool samples = output->summary.first_run.sample_period;
+
+	output->started = true;
+	if (output->options.format == PMK_FORMAT_CSV && output->writes_lines) {
+		pmk_csv_header(writer, &output->summary);
+		pmk_put_newline(writer);
+	} else if (output->options.format == PMK_FORMAT_JSON) {
+		pmk_json_open(writer, NULL, '{');
+		pmk_json_run(writer, &output->summary);
+		if (output->writes_lines)
+			pmk_json_open(writer, samples ? "samples" : "passes", '[');
+	}
+}
+
+static int output_begin(struct pmk_sink *sink, const struct pmk_run *run)
+{
+	struct pmk_sink *summary = &((struct output *)sink)->summary.sink;
+
+	return summary->begin(summary, run);
+}
+
+static int write_line(struct output *output, const struct pmk_record *record)
+{
+	const struct pmk_sample_record *sample = (const void *)record;
+	const struct pmk_pass_record *pass = (const void *)record;
+	enum pmk_format format = output->options.format;
+	struct pmk_writer *writer = &output->writer;
+
+	if (!output->started)
+		start(output);
+	if (format == PMK_FORMAT_JSON) {
+		pmk_json_key(writer, NULL);
+		pmk_put_newline(writer);
+	}
+	if (record->type == PMK_RECORD_PASS)
+		(format == PMK_FORMAT_CSV ? pmk_csv_pass : pmk_json_pass)(writer, &output->summary,
+									  pass);
+	else
+		(format == PMK_FORMAT_CSV ? pmk_csv_sample : pmk_json_sample)(
+			writer, &output->summary, sample, NULL);
+	if (format != PMK_FORMAT_JSON)
+		pmk_put_newline(writer);
+	return pmk_writer_check(writer);
+}
+
+static int output_record(struct pmk_sink *sink, const struct pmk_record *record)
+{
+	struct output *output = (struct output *)sink;
+	struct pmk_summary *summary = &output->summary;
+	unsigned int line_type = summary->first_run.sample_period ? PMK_RECORD_SAMPLE :
+								    PMK_RECORD_PASS;
+
+	if (output->summarizes && summary->sink.record(&summary->sink, record))
+		return -1;
+	return output->writes_lines && record->type == line_type ? write_line(output, record) : 0;
+}
+
+static int output_idle(struct pmk_sink *sink)
+{
+	return pmk_writer_flush(&((struct output *)sink)->writer);
+}
+
+static int output_end(struct pmk_sink *sink, const struct pmk_outcome *outcome)
+{
+	struct output *output = (struct output *)sink;
+
+	if (!output->started)
+		start(output);
+	if (output->summary.sink.end(&output->summary.sink, outcome))
+		return -1;
+	return output_idle(sink);
+}
+
+static void finish_document(struct output *output)
+{
+	struct pmk_writer *writer = &output->writer;
+
+	if (output->writes_lines) {
+		pmk_put_newline(writer);
+		pmk_json_close(writer, ']');
+	}
+	if (output->summary.ended_runs)
+		pmk_summary_json(&output->summary, writer);
+	else
+		pmk_json_text(writer, "summary", NULL);
+	pmk_json_close(writer, '}');
+	pmk_put_newline(writer);
+}
+
+static int finish(struct output *output)
+{
+	const struct pmk_output_options *options = &output->options;
+	struct pmk_summary *summary = &output->summary;
+	FILE *file = output->writer.file;
+
+	pmk_summary_finish(summary);
+	if (options->format == PMK_FORMAT_JSON)
+		finish_document(output);
+	if (options->format == PMK_FORMAT_JSON || output->writes_lines || !summary->ended_runs)
+		return pmk_writer_flush(&output->writer);
+	if (options->format == PMK_FORMAT_TABLE)
+		return pmk_summary_print(summary, file, options->histogram);
+	return pmk_summary_rows(summary, file, options->format, 0,
+				summary->first_run.nr_regions - 1);
+}
+
+static int output_close(struct pmk_sink *sink)
+{
+	struct output *output = (struct output *)sink;
+	int ret = output->started ? finish(output) : 0;
+
+	pmk_summary_release(&output->summary);
+	free(output);
+	return ret;
+}
+
+struct pmk_sink *pmk_output_new(FILE *file, const struct pmk_output_options *options)
+{
+	struct output *output = calloc(1, sizeof(*output));
+
+	if (!output) {
+		pmk_fail("out of memory");
+		return NULL;
+	}
+	output->sink = (struct pmk_sink){
+		.begin = output_begin,
+		.record = output_record,
+		.idle = output_idle,
+		.end = output_end,
+		.close = output_close,
+	};
+	output->options = *options;
+	output->writes_lines = options->format != PMK_FORMAT_TABLE && options->by == PMK_BY_PASS;
+	output->summarizes = !output->writes_lines || options->format == PMK_FORMAT_JSON;
+	pmk_summary_init(&output->summary, options->by);
+	pmk_writer_init(&output->writer, file);
+	return &output->sink;
+}
