@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From a list of events to the slots, counters and rules of a run. */
+#include <stdio.h>
+#include <string.h>
+
+#include "error.h"
+#include "event/event.h"
+#include "event/quirks.h"
+#include "event/schedule.h"
+#include "util.h"
+
+struct planner {
+	const struct pmk_cpu *cpu;
+	unsigned int flags;
+
+	struct pmk_event_names names;
+	struct pmk_event events[PMK_MAX_EVENTS];
+	struct pmk_event far; /* on no core type if the CPU lacks it */
+
+	unsigned int nr_groups;
+	struct pmk_slots groups[PMK_MAX_EVENTS];
+	unsigned int group_of[PMK_MAX_EVENTS];
+	int slot_of[PMK_MAX_EVENTS];
+};
+
+static bool is_x86(const struct pmk_cpu *cpu)
+{
+	return cpu->nr_types && cpu->models[0]->core & PMK_X86;
+}
+
+static bool needs_correction(const struct pmk_event *event, const struct pmk_cpu *cpu)
+{
+	return is_x86(cpu) && pmk_event_kind(event, cpu) <= PMK_KIND_BRANCHES;
+}
+
+static enum pmk_rule rule_of(const struct planner *planner, const struct pmk_event *event)
+{
+	if (event->is_time)
+		return PMK_RULE_TIME;
+	if (!needs_correction(event, planner->cpu) || event->core_types & ~planner->far.core_types)
+		return PMK_RULE_RAW;
+	if (pmk_event_kind(event, planner->cpu) == PMK_KIND_INSTRUCTIONS)
+		return PMK_RULE_X86_INSTRUCTIONS;
+	return PMK_RULE_X86_BRANCHES;
+}
+
+static const struct pmk_erratum *lasting_erratum(const struct pmk_event *event,
+						 const struct pmk_cpu *cpu)
+{
+	for (unsigned int type = 0; type < cpu->nr_types; type++) {
+		const struct pmk_erratum *erratum = NULL;
+
+		while (event->core_types & BIT(type) &&
+		       (erratum = pmk_erratum_next(erratum, cpu->models[type]->core,
+						   event->encodings[type].config)))
+			if (erratum->effect == PMK_ERRATUM_INEXACT)
+				return erratum;
+	}
+	return NULL;
+}
+
+static const char *plain_why(const struct planner *planner, const struct pmk_event *event)
+{
+	if (event->is_time)
+		return "time varies from run to run";
+	if (event->unchecked)
+		return "pmk could not check that this CPU defines this raw code";
+	if (event->modes & PMK_MODE_KERNEL)
+		return "kernel-mode counts include interrupts and pmk's own work";
+	if (pmk_event_kind(event, planner->cpu) == PMK_KIND_OTHER)
+		return "only instructions and branches can be exact";
+	if (needs_correction(event, planner->cpu) && rule_of(planner, event) == PMK_RULE_RAW)
+		return "this CPU has no far-branch event to correct it with";
+	return PMK_WHY_UNCALIBRATED;
+}
+
+static char *why_inexact(const struct planner *planner, const struct pmk_event *event)
+{
+	const struct pmk_erratum *erratum = lasting_erratum(event, planner->cpu);
+	char *why;
+
+	if (!erratum)
+		return strdup(plain_why(planner, event));
+	return asprintf(&why, "erratum %s: %s", erratum->id, erratum->text) < 0 ? NULL : why;
+}
+
+static int find_slot(const struct pmk_slots *group, const struct pmk_event *event)
+{
+	for (unsigned int slot = 0; slot < group->nr_slots; slot++) {
+		const struct pmk_event *other = group->slots[slot];
+
+		if (other->modes == event->modes && other->core_types == event->core_types &&
+		    !memcmp(other->encodings, event->encodings, sizeof(event->encodings)))
+			return (int)slot;
+	}
+	return PMK_NO_SLOT;
+}
+
+static int take_slot(struct pmk_slots *group, const struct pmk_event *event, bool share)
+{
+	int slot = share ? find_slot(group, event) : PMK_NO_SLOT;
+
+	if (slot != PMK_NO_SLOT || group->nr_slots == PMK_MAX_SLOTS)
+		return slot;
+	group->slots[group->nr_slots] = event;
+	return (int)group->nr_slots++;
+}
+
+/* Adds event @index to group @number, with far branches if it needs them, or changes nothing. */
+static bool try_group(struct planner *planner, unsigned int index, unsigned int number)
+{
+	struct pmk_counter counters[PMK_MAX_SLOTS * PMK_MAX_CORE_TYPES];
+	const struct pmk_event *event = &planner->events[index];
+	struct pmk_slots group = planner->groups[number];
+	int slot = take_slot(&group, event, !(planner->flags & PMK_EVENTS_SAMPLE));
+
+	if (slot == PMK_NO_SLOT)
+		return false;
+	if (rule_of(planner, event) != PMK_RULE_RAW &&
+	    take_slot(&group, &planner->far, true) == PMK_NO_SLOT)
+		return false;
+	if (pmk_schedule(&group, planner->cpu, counters) < 0)
+		return false;
+
+	planner->groups[number] = group;
+	planner->group_of[index] = number;
+	planner->slot_of[index] = slot;
+	return true;
+}
+
+static int refuse_crowd(const struct planner *planner, const struct pmk_event *event)
+{
+	const struct pmk_slots *group = &planner->groups[0];
+	bool corrects = rule_of(planner, event) != PMK_RULE_RAW;
+	char rivals[600] = "";
+	size_t length = 0;
+
+	for (unsigned int slot = 0; slot < group->nr_slots && length < sizeof(rivals); slot++) {
+		if (group->slots[slot] == &planner->far)
+			corrects = true;
+		else
+			length += snprintf(rivals + length, sizeof(rivals) - length, "%s%s",
+					   length ? ", " : "", group->slots[slot]->name);
+	}
+	return pmk_fail("no counter that can count '%s' is left beside %s%s; drop an event%s",
+			event->name, rivals,
+			corrects ? " and the far branches that pmk corrects with" : "",
+			planner->flags & PMK_EVENTS_SAMPLE ? "" : ", or use --multi-run");
+}
+
+static int assign_group(struct planner *planner, unsigned int index)
+{
+	const struct pmk_event *event = &planner->events[index];
+
+	planner->slot_of[index] = PMK_NO_SLOT;
+	if (event->is_time && planner->flags & PMK_EVENTS_SAMPLE)
+		return pmk_fail(
+			"'time' cannot be sampled, and every sample has a timestamp; drop it");
+	if (event->is_time)
+		return 0;
+
+	for (unsigned int number = 0; number < planner->nr_groups; number++)
+		if (try_group(planner, index, number))
+			return 0;
+	if (planner->nr_groups == PMK_MAX_EVENTS || !try_group(planner, index, planner->nr_groups))
+		return pmk_fail(
+			"this CPU has no free counter that can count '%s'; 'pmk info' shows the counters",
+			event->name);
+	planner->nr_groups++;
+	return planner->flags & PMK_EVENTS_MULTI_RUN ? 0 : refuse_crowd(planner, event);
+}
+
+/* A name is a key in JSON, so a repeat of "cycles" becomes "cycles#2". */
+static char *unique_name(const struct planner *planner, unsigned int index)
+{
+	const char *name = planner->events[index].name;
+	unsigned int repeats = 0;
+	char *unique;
+
+	for (unsigned int i = 0; i < index; i++)
+		repeats += !strcmp(planner->events[i].name, name);
+	if (!repeats)
+		return strdup(name);
+	return asprintf(&unique, "%s#%u", name, repeats + 1) < 0 ? NULL : unique;
+}
+
+static int fill_module_plan(struct pmk_plan *plan, struct planner *planner, unsigned int group)
+{
+	struct pmk_run *run = &plan->run;
+
+	for (unsigned int i = 0; i < planner->names.count; i++)
+		if (assign_group(planner, i))
+			return -1;
+	if (group >= planner->nr_groups)
+		return pmk_fail("the events make only %u groups", planner->nr_groups);
+
+	plan->nr_counters = pmk_schedule(&planner->groups[group], planner->cpu, plan->counters);
+	if (planner->far.core_types)
+		run->far_slot = find_slot(&planner->groups[group], &planner->far);
+
+	for (unsigned int i = 0; i < planner->names.count; i++) {
+		const struct pmk_event *event = &planner->events[i];
+
+		run->events[run->nr_events++] = (struct pmk_run_event){
+			.name = unique_name(planner, i),
+			.rule = rule_of(planner, event),
+			.slot = planner->group_of[i] == group ? planner->slot_of[i] : PMK_NO_SLOT,
+			.core_types = event->core_types,
+			.why = why_inexact(planner, event),
+		};
+		if (!run->events[i].name || !run->events[i].why)
+			return pmk_fail("out of memory");
+	}
+	return (int)planner->nr_groups;
+}
+
+/* Stepping needs no PMU, so it takes the names of this architecture's every vendor. */
+static int parse_for_stepping(struct pmk_event *event, const char *text, const struct pmk_cpu *cpu)
+{
+	size_t length;
+	const struct pmk_portable *portable =
+		pmk_portable_find(text, is_x86(cpu) ? PMK_X86 : PMK_ARM, &length);
+	enum pmk_kind kind;
+
+	if (portable && (!text[length] || !strcmp(text + length, ":u"))) {
+		snprintf(event->name, sizeof(event->name), "%s", text);
+		kind = MIN(portable - pmk_portables, PMK_KIND_OTHER);
+	} else if (pmk_event_parse(event, text, cpu, false)) {
+		return -1;
+	} else {
+		kind = pmk_event_kind(event, cpu);
+	}
+
+	if (kind == PMK_KIND_OTHER && !event->is_time)
+		return pmk_fail(
+			"the step engine counts only instructions, branches and cond-branches in user mode; use the module for '%s'",
+			text);
+	return kind;
+}
+
+static int fill_step_plan(struct pmk_run *run, struct planner *planner)
+{
+	for (unsigned int i = 0; i < planner->names.count; i++) {
+		struct pmk_event *event = &planner->events[i];
+		int kind = parse_for_stepping(event, planner->names.names[i], planner->cpu);
+
+		if (kind < 0)
+			return -1;
+		run->events[run->nr_events++] = (struct pmk_run_event){
+			.name = unique_name(planner, i),
+			.rule = event->is_time ? PMK_RULE_TIME : PMK_RULE_RAW,
+			.slot = event->is_time ? PMK_NO_SLOT : kind,
+			.core_types = BIT(PMK_MAX_CORE_TYPES) - 1,
+			.why = event->is_time ? strdup("this is the time that stepping took") :
+						NULL,
+		};
+		if (!run->events[i].name)
+			return pmk_fail("out of memory");
+	}
+	return 1;
+}
+
+/* Those that the CPU has and can count together. */
+static void list_defaults(struct planner *planner)
+{
+	static const char *const exact[] = { "instructions", "branches", "cond-branches" };
+	static const char *const usual[] = { "instructions", "branches", "cycles" };
+	bool step = planner->flags & PMK_EVENTS_STEP;
+	const char *const *wanted = step || planner->flags & PMK_EVENTS_EXACT ? exact : usual;
+	struct pmk_event_names *names = &planner->names;
+
+	for (size_t i = 0; i < ARRAY_SIZE(exact); i++)
+		if (step ||
+		    (!pmk_event_parse(&planner->events[i], wanted[i], planner->cpu, false) &&
+		     try_group(planner, i, 0)))
+			snprintf(names->names[names->count++], PMK_MAX_EVENT_NAME, "%s", wanted[i]);
+	planner->groups[0].nr_slots = 0;
+	if (!names->count)
+		snprintf(names->names[names->count++], PMK_MAX_EVENT_NAME, "%s",
+			 wanted == exact ? exact[0] : "time");
+}
+
+int pmk_events_plan_for(struct pmk_plan *plan, const struct pmk_cpu *cpu, const char *list,
+			unsigned int flags, unsigned int group)
+{
+	struct planner *planner __autofree = calloc(1, sizeof(*planner));
+
+	plan->nr_counters = 0;
+	plan->run.nr_events = 0;
+	plan->run.far_slot = PMK_NO_SLOT;
+	plan->run.cpu = strdup(cpu->name);
+	if (!planner || !plan->run.cpu)
+		return pmk_fail("out of memory");
+
+	planner->cpu = cpu;
+	planner->flags = flags;
+	planner->nr_groups = 1;
+	if (is_x86(cpu))
+		pmk_event_parse(&planner->far, "far-branches", cpu, false);
+
+	if (!list)
+		list_defaults(planner);
+	else if (pmk_event_split(&planner->names, list))
+		return -1;
+	if (flags & PMK_EVENTS_STEP)
+		return fill_step_plan(&plan->run, planner);
+
+	for (unsigned int i = 0; i < planner->names.count; i++)
+		if (pmk_event_parse(&planner->events[i], planner->names.names[i], cpu,
+				    flags & PMK_EVENTS_FORCE_RAW))
+			return -1;
+	return fill_module_plan(plan, planner, group);
+}
+
+int pmk_events_plan(struct pmk_plan *plan, const char *list, unsigned int flags, unsigned int group)
+{
+	struct pmk_module_info info;
+	bool step = flags & PMK_EVENTS_STEP;
+	struct pmk_cpu cpu;
+
+	if (!step && pmk_module_info(&info))
+		return -1;
+	pmk_cpu_detect(&cpu, step ? NULL : &info);
+	return pmk_events_plan_for(plan, &cpu, list, flags, group);
+}

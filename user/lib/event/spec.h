@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_EVENT_SPEC_H
+#define PMK_EVENT_SPEC_H
+
+#include "event/portable.h"
+#include "event/vendor.h"
+#include "run.h"
+
+/* One event as the user spelled it, resolved for one CPU. */
+struct pmk_event {
+	char name[PMK_MAX_EVENT_NAME];
+	bool is_time;
+	bool unchecked; /* a raw code that no table vouches for */
+	unsigned int modes; /* enum pmk_mode */
+	unsigned int core_types; /* a bit for each that has it */
+	struct pmk_encoding encodings[PMK_MAX_CORE_TYPES];
+};
+
+struct pmk_event_names {
+	unsigned int count;
+	char names[PMK_MAX_EVENTS][PMK_MAX_EVENT_NAME];
+};
+
+/* Splits at the commas outside perf's pmu/terms/ and drops blanks and a group's braces. */
+int pmk_event_split(struct pmk_event_names *names, const char *list);
+
+int pmk_event_parse(struct pmk_event *event, const char *text, const struct pmk_cpu *cpu,
+		    bool force_raw);
+
+/* PMK_KIND_OTHER unless it counts one kind, in user mode, on all its core types. */
+enum pmk_kind pmk_event_kind(const struct pmk_event *event, const struct pmk_cpu *cpu);
+
+/* Both write "; did you mean A or B?", or failing that where the events are listed. */
+void pmk_suggest_name(char *hint, size_t size, const struct pmk_cpu *cpu, const char *name);
+void pmk_suggest_code(char *hint, size_t size, const struct pmk_model *model, uint64_t config);
+
+#endif /* PMK_EVENT_SPEC_H */

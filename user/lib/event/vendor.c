@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <perfmon/pfmlib.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "error.h"
+#include "event/selector.h"
+#include "event/vendor.h"
+
+#define FORCE_VARIABLE "LIBPFM_FORCE_PMU"
+
+/*
+ * Naming the table is the only way to get one for another CPU, and starts
+ * forty times faster than detection. The target must not inherit the variable.
+ */
+static void start_library(const char *table)
+{
+	const char *old = getenv(FORCE_VARIABLE);
+	char *saved __autofree = old ? strdup(old) : NULL;
+
+	pfm_terminate();
+	setenv(FORCE_VARIABLE, table, 1);
+	pfm_initialize();
+	if (saved)
+		setenv(FORCE_VARIABLE, saved, 1);
+	else
+		unsetenv(FORCE_VARIABLE);
+}
+
+/* Makes @model's table the active one. Returns its first event, or -1. */
+static int open_table(const struct pmk_model *model)
+{
+	static const struct pmk_model *active;
+	static int first_event;
+	pfm_pmu_t pmu;
+
+	if (!model->table)
+		return -1;
+	if (model == active)
+		return first_event;
+
+	start_library(model->table);
+	active = model;
+	first_event = -1;
+	pfm_for_all_pmus(pmu)
+	{
+		pfm_pmu_info_t info = { .size = sizeof(info) };
+
+		if (!pfm_get_pmu_info(pmu, &info) && info.is_present &&
+		    !strcmp(info.name, model->table))
+			first_event = info.first_event;
+	}
+	return first_event;
+}
+
+bool pmk_vendor_knows(const struct pmk_model *model)
+{
+	return open_table(model) >= 0;
+}
+
+int pmk_vendor_encode(const struct pmk_model *model, const char *name,
+		      struct pmk_encoding *encoding)
+{
+	uint64_t codes[4] = {};
+	pfm_pmu_encode_arg_t arg = {
+		.codes = codes,
+		.count = ARRAY_SIZE(codes),
+		.size = sizeof(arg),
+	};
+	int error = PFM_ERR_NOTFOUND;
+
+	if (pmk_vendor_knows(model))
+		error = pfm_get_os_event_encoding(name, PFM_PLM3, PFM_OS_NONE, &arg);
+	if (error)
+		return pmk_fail("%s", pfm_strerror(error));
+
+	encoding->config = codes[0] & (model->core & PMK_ARM ? ARM_EVENT : ~X86_CONTROL);
+	encoding->extra = codes[1];
+	return 0;
+}
+
+static bool get_umask(int event, int index, pfm_event_attr_info_t *umask)
+{
+	*umask = (pfm_event_attr_info_t){ .size = sizeof(*umask) };
+	return !pfm_get_event_attr_info(event, index, PFM_OS_NONE, umask) &&
+	       umask->type == PFM_ATTR_UMASK;
+}
+
+static bool get_event(int index, pfm_event_info_t *event)
+{
+	*event = (pfm_event_info_t){ .size = sizeof(*event) };
+	return !pfm_get_event_info(index, PFM_OS_NONE, event);
+}
+
+static bool encodes_as(const struct pmk_model *model, const char *name, uint64_t config)
+{
+	struct pmk_encoding encoding = {};
+
+	return !pmk_vendor_encode(model, name, &encoding) &&
+	       !((encoding.config ^ config) & pmk_identity_fields(model->core));
+}
+
+/* libpfm4 knows which masks may be combined, so each guess goes back through it. */
+static bool event_defines(const struct pmk_model *model, const pfm_event_info_t *event,
+			  uint64_t config)
+{
+	uint64_t wanted = (config & X86_UMASK) >> 8, covered = 0;
+	char single[PMK_MAX_EVENT_NAME], combined[4 * PMK_MAX_EVENT_NAME];
+	size_t length = snprintf(combined, sizeof(combined), "%s", event->name);
+	pfm_event_attr_info_t umask;
+
+	for (int i = 0; i < event->nattrs && length < sizeof(combined); i++) {
+		if (!get_umask(event->idx, i, &umask))
+			continue;
+		snprintf(single, sizeof(single), "%s:%s", event->name, umask.name);
+		if (encodes_as(model, single, config))
+			return true;
+		if (umask.code & ~wanted || !(umask.code & ~covered))
+			continue;
+		covered |= umask.code;
+		length += snprintf(combined + length, sizeof(combined) - length, ":%s", umask.name);
+	}
+	return encodes_as(model, combined, config);
+}
+
+bool pmk_vendor_defines(const struct pmk_model *model, uint64_t config)
+{
+	pfm_event_info_t event;
+
+	for (int i = open_table(model); i >= 0; i = pfm_get_event_next(i))
+		if (get_event(i, &event) && !((event.code ^ config) & X86_EVENT) &&
+		    event_defines(model, &event, config))
+			return true;
+	return false;
+}
+
+void pmk_vendor_for_each(const struct pmk_model *model,
+			 void (*visit)(const struct pmk_vendor_event *event, void *context),
+			 void *context)
+{
+	struct pmk_vendor_event found;
+	pfm_event_attr_info_t umask;
+	pfm_event_info_t event;
+
+	for (int i = open_table(model); i >= 0; i = pfm_get_event_next(i)) {
+		bool has_umasks = false;
+
+		if (!get_event(i, &event))
+			continue;
+		for (int j = 0; j < event.nattrs; j++) {
+			if (!get_umask(i, j, &umask))
+				continue;
+			has_umasks = true;
+			snprintf(found.name, sizeof(found.name), "%s:%s", event.name, umask.name);
+			found.meaning = umask.desc;
+			if (!pmk_vendor_encode(model, found.name, &found.encoding))
+				visit(&found, context);
+		}
+		snprintf(found.name, sizeof(found.name), "%s", event.name);
+		found.meaning = event.desc;
+		if (!has_umasks && !pmk_vendor_encode(model, found.name, &found.encoding))
+			visit(&found, context);
+	}
+}
