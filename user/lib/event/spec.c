@@ -148,7 +148,7 @@ static int parse_vendor_name(struct parser *parser, char *text)
 		return apply_modifiers(parser, modifiers);
 	}
 
-	pmk_suggest_name(hint, sizeof(hint), parser->cpu, name);
+	pmk_suggest_event(hint, sizeof(hint), parser->cpu, name);
 	if (!pmk_vendor_knows(parser->model))
 		return pmk_fail(
 			"unknown on this CPU (%s), which has only portable names and raw codes in the installed libpfm4%s",

@@ -31,7 +31,7 @@ int pmk_event_parse(struct pmk_event *event, const char *text, const struct pmk_
 enum pmk_kind pmk_event_kind(const struct pmk_event *event, const struct pmk_cpu *cpu);
 
 /* Both write "; did you mean A or B?", or failing that where the events are listed. */
-void pmk_suggest_name(char *hint, size_t size, const struct pmk_cpu *cpu, const char *name);
+void pmk_suggest_event(char *hint, size_t size, const struct pmk_cpu *cpu, const char *name);
 void pmk_suggest_code(char *hint, size_t size, const struct pmk_model *model, uint64_t config);
 
 #endif /* PMK_EVENT_SPEC_H */

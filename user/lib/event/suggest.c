@@ -82,7 +82,7 @@ static void consider_name(const struct pmk_vendor_event *event, void *context)
 	consider(search, edit_distance(search->name, event->name), event->name);
 }
 
-void pmk_suggest_name(char *hint, size_t size, const struct pmk_cpu *cpu, const char *name)
+void pmk_suggest_event(char *hint, size_t size, const struct pmk_cpu *cpu, const char *name)
 {
 	struct search search = { .name = name, .limit = 1 + strlen(name) / 3 };
 	uint64_t config;
