@@ -35,8 +35,8 @@ ABI_VERSION := 0
 packages := libnl-genl-3.0 libdw libelf zlib capstone jansson inih
 
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
-C_WARNINGS := $(WARNINGS) -Wmissing-prototypes -Wstrict-prototypes
+WARNINGS = -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
+C_WARNINGS = $(WARNINGS) -Wmissing-prototypes -Wstrict-prototypes
 # Expanded late: on a fresh machine, scripts/setup has yet to install the libraries.
 PMK_CPPFLAGS = -D_GNU_SOURCE -DPMK_VERSION='"$(PMK_VERSION)"' \
 	-Iinclude/uapi -Iuser/lib -Iuser/include \
