@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # Where a test or a benchmark runs. Its source says so in a comment, such as
-# "make test: host skylake zen2@6.1,irq_hz=5000". Each word names a boot.
+# "make test: host skylake zen2@6.1,counter_bits=32". Each word names a boot.
 
 readonly DEFAULT_KERNEL=6.12
 

@@ -164,10 +164,16 @@ in_lab()
 	[ "${PMK_LAB_MACHINE-}" ]
 }
 
-# need_knob KEY=VALUE
-need_knob()
+# set_knob KEY=VALUE: turn one of the lab's knobs until the case ends.
+set_knob()
 {
-	[[ " ${PMK_LAB_SET-} " == *[\ ,]$1[\ ,]* ]] || skip "needs the lab, with --set $1"
+	in_lab || skip "needs the lab's knob ${1%%=*}"
+	case $1 in
+	scale=*) defer lab-set scale=1 ;;
+	smi_us=*) defer lab-set smi_us=100 ;;
+	*) defer lab-set "${1%%=*}=0" ;;
+	esac
+	lab-set "$1"
 }
 
 # need_machine NAME...

@@ -198,7 +198,7 @@ static const struct scenario {
 	{ "handshake", &handshake_code, prepare_handshake },
 	{ "contended", &contended_code, prepare_contention },
 	{ "float", &float_code, NULL },
-	{ NULL, NULL, NULL },
+	{},
 };
 
 static void print_answer(const struct job *job)

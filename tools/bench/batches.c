@@ -74,7 +74,7 @@ static const struct work {
 	{ "syscall", system_call },
 	{ "fault", page_fault },
 	{ "switch", context_switch },
-	{ NULL, NULL },
+	{},
 };
 
 static uint64_t cost_of_batch(const struct work *work)

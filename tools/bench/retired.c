@@ -7,35 +7,11 @@
  */
 #include <err.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "oracle.h"
-
-static void move_to(const cpu_set_t *cpus)
-{
-	if (sched_setaffinity(0, sizeof(*cpus), cpus))
-		err(1, "sched_setaffinity");
-}
-
-static uint64_t retired_everywhere(void)
-{
-	cpu_set_t allowed, one;
-	uint64_t sum = 0;
-
-	if (sched_getaffinity(0, sizeof(allowed), &allowed))
-		err(1, "sched_getaffinity");
-	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
-		CPU_ZERO(&one);
-		CPU_SET(cpu, &one);
-		move_to(&one);
-		sum += lab_instructions();
-	}
-	move_to(&allowed);
-	return sum;
-}
 
 int main(int argc, char **argv)
 {
@@ -45,7 +21,7 @@ int main(int argc, char **argv)
 
 	if (argc < 2)
 		errx(2, "usage: retired COMMAND...");
-	before = retired_everywhere();
+	before = lab_total_instructions();
 	pid = fork();
 	if (!pid) {
 		dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -56,6 +32,6 @@ int main(int argc, char **argv)
 		err(1, "cannot run %s", argv[1]);
 	if (status)
 		errx(1, "%s failed", argv[1]);
-	printf("%" PRIu64 "\n", retired_everywhere() - before);
+	printf("%" PRIu64 "\n", lab_total_instructions() - before);
 	return 0;
 }

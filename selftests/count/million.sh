@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# No record is lost at the default settings.
+#
+# make test: skylake
+# make test-all: neoverse
+
+# shellcheck source=selftests/exact.sh
+. "${0%/*}/../exact.sh"
+
+readonly PASSES=1000000
+
+million_passes()
+{
+	need_pmu
+	succeed pmk count --start straight --end straight_end -o table \
+		-- "$known" straight 1 "$PASSES"
+	expect_eq "$err" "" "standard error"
+	cat table
+}
+
+check "$PASSES passes give as many records" million_passes
+run_checks

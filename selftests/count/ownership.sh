@@ -1,0 +1,111 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The module takes the PMU with no manual step, shares it honestly, and gives it back.
+#
+# make test: skylake
+# make test-all: pmu
+
+# shellcheck source=selftests/exact.sh
+. "${0%/*}/../exact.sh"
+
+readonly WATCHDOG=/proc/sys/kernel/nmi_watchdog
+
+watchdog_is()
+{
+	[ "$(<"$WATCHDOG")" = "$1" ]
+}
+
+set_watchdog()
+{
+	echo "$1" >"$WATCHDOG"
+}
+
+need_watchdog()
+{
+	need_pmu
+	[ "$HOSTTYPE" = x86_64 ] || skip "only x86's watchdog holds a counter"
+	in_lab || watchdog_is 1 || skip "the NMI watchdog is off"
+	expect_eq "$(<"$WATCHDOG")" 1 "the watchdog"
+}
+
+# The setting alone could lie. The watchdog's pinned event keeps an exclusive one off the CPU.
+expect_watchdog_runs()
+{
+	wait_until watchdog_is 1
+	perf_count cycles:e true
+	expect_eq "$perf_count" "<not counted>" "an exclusive event beside the watchdog"
+}
+
+# watchdog_after SIGNAL
+watchdog_after()
+{
+	need_watchdog
+	hold_session
+	expect_eq "$(<"$WATCHDOG")" 0 "the watchdog during a session"
+	[ "$1" = none ] || kill "-$1" "$held"
+	release_session
+	expect_watchdog_runs
+	expect_perf_works
+}
+
+watchdog_stays_off()
+{
+	need_watchdog
+	defer set_watchdog 1
+	set_watchdog 0
+	expect_pmk_works
+	expect_eq "$(<"$WATCHDOG")" 0 "the watchdog"
+	perf_count cycles:e true
+	expect_match "$perf_count" '^[0-9]+$'
+}
+
+perf_during()
+{
+	need_pmu
+	hold_session
+	perf_count branches:u taskset -c 0 "$known" loop 100000
+	expect_eq "$perf_count" "<not counted>" "perf's count"
+	release_session
+	expect_exact held.jsonl 1
+	expect_perf_works
+}
+
+perf_beside()
+{
+	need_pmu
+	(($(nproc) > 1)) || skip "needs two CPUs"
+	hold_session --cpu 1
+	expect_perf_works
+	release_session
+	expect_exact held.jsonl 1
+}
+
+# perf's event is open throughout. It must get its own count back, and none of pmk's.
+perf_across()
+{
+	local rounds=3000000 count
+
+	need_pmu
+	mkfifo gate
+	# shellcheck disable=SC2016 # the inner shell expands it
+	taskset -c 0 perf stat --no-scale -x, -o perf.csv -e branches:u -- \
+		sh -c '"$0" loop $1; read -r _ <gate; "$0" loop $1' "$known" "$rounds" >/dev/null &
+	defer reap $!
+	exec {gate}>gate
+	count_range passes loop $((4 * rounds)) 1 --cpu 0
+	expect_exact passes 1
+	echo >&"$gate"
+	wait
+	count=$(sed -n 's/^\([0-9][0-9]*\),.*/\1/p' perf.csv | head -n 1)
+	((count > 2 * rounds && count < 22 * rounds / 10)) ||
+		fail "perf counts '$count' branches in two loops of $rounds"
+}
+
+check "the watchdog is back after a session" watchdog_after none
+check "the watchdog is back after kill -9" watchdog_after KILL
+check "a watchdog that was off stays off" watchdog_stays_off
+check "perf is not counted during a session, and right after it" perf_during
+check "perf counts on a CPU that the session leaves alone" perf_beside
+check "a perf event that outlives a session is not corrupted" perf_across
+run_checks

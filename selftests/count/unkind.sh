@@ -1,0 +1,43 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# On hardware that breaks the rules, each value is right or says why it is not exact.
+#
+# make test: skylake
+# make test-all: pmu
+
+# shellcheck source=selftests/exact.sh
+. "${0%/*}/../exact.sh"
+
+# As on a chip that was made so: pmk has never calibrated it.
+break_counters()
+{
+	set_knob "$1"
+	export XDG_CACHE_HOME=$tmp/cache
+}
+
+# The last condition shows that the knob did spoil a count.
+right_or_flagged()
+{
+	local scenario how
+
+	break_counters "$1"
+	for scenario in straight loop faults syscalls signals; do
+		for how in range call; do
+			"count_$how" passes "$scenario" 50 3
+			expect_passes passes \
+				'length == 3 and all(.[]; right_or_flagged) and any(.[]; right | not)'
+		done
+	done
+	answer='{"instructions":5004,"branches":3000,"cond-branches":1000}'
+	run pmk count -e "$exact_events" --format jsonl -o whole -- "$programs/whole"
+	expect_passes whole 'length == 1 and all(.[]; right_or_flagged)'
+
+	run pmk verify --function region -- "$known" faults 20
+	expect_eq "$status" "$PMK_FAILURE" "the status of pmk verify"
+	expect_match "$err" "engines differ"
+}
+
+check "three instructions for each trap" right_or_flagged trap_extra=3
+check "every count times 16" right_or_flagged scale=16
+run_checks
