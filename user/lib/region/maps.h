@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_MAPS_H
+#define PMK_MAPS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+/* A line of /proc/PID/maps. */
+struct pmk_mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	dev_t device;
+	ino_t inode;
+	bool executable;
+	const char *path; /* may be empty; lasts until the next line */
+};
+
+struct pmk_maps {
+	FILE *file;
+	char *line;
+	size_t size;
+};
+
+/* Failure leaves errno set, and @maps empty. */
+int pmk_maps_open(struct pmk_maps *maps, pid_t pid);
+bool pmk_maps_next(struct pmk_maps *maps, struct pmk_mapping *mapping);
+/* Reads on to the mapping that holds @address. */
+bool pmk_maps_find(struct pmk_maps *maps, uint64_t address, struct pmk_mapping *mapping);
+void pmk_maps_close(struct pmk_maps *maps);
+
+#endif /* PMK_MAPS_H */

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the step engine needs from an architecture. Failures leave errno set. */
+#ifndef PMK_STEP_CPU_H
+#define PMK_STEP_CPU_H
+
+#include <linux/pmk.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+#include "engine/engine.h"
+
+#ifdef __x86_64__
+#define STEP_CALL_PUSHES 8 /* bytes */
+#define STEP_ACCESS_TRAPS_AFTER true
+#define STEP_MAX_LENGTH 15
+#else
+#define STEP_CALL_PUSHES 0
+#define STEP_ACCESS_TRAPS_AFTER false
+#define STEP_MAX_LENGTH 4
+#endif
+
+#define STEP_TEXT_SIZE 192
+#define STEP_MAX_TRAPS (2 * PMK_MAX_REGIONS + STEP_MAX_EXITS)
+#define STEP_MAX_EXITS 4
+
+struct step_regs {
+	uint64_t pc; /* of the next instruction to run, which may be a restarted system call */
+	uint64_t sp;
+	bool restarts;
+	struct user_regs_struct all;
+};
+
+enum step_kind {
+	STEP_PLAIN,
+	STEP_CONDITIONAL,
+	STEP_JUMP,
+	STEP_CALL,
+	STEP_RETURN,
+	STEP_SYSCALL,
+	STEP_TRAP, /* raises a SIGTRAP of the program's own */
+	STEP_PUSH_FLAGS, /* would show the program the trap flag */
+	STEP_REPEAT, /* a REP string: one instruction, but a step for each round */
+	STEP_EXCLUSIVE, /* from a load-exclusive to its store, which fails if stepped */
+};
+
+struct step_insn {
+	enum step_kind kind;
+	const uint8_t *code;
+	unsigned int length; /* of STEP_REPEAT and STEP_EXCLUSIVE only */
+	/* If there are any, run to one of these instead of stepping. */
+	unsigned int nr_exits;
+	uint64_t exits[STEP_MAX_EXITS];
+};
+
+struct step_counts {
+	uint64_t slots[PMK_NR_STEP_SLOTS];
+	bool uncertain;
+};
+
+/* A hardware breakpoint or watchpoint. */
+struct step_trap {
+	uint64_t address;
+	enum pmk_access access;
+	unsigned int length;
+};
+
+struct step_traps {
+	unsigned int count;
+	unsigned int nr_data;
+	struct step_trap traps[STEP_MAX_TRAPS];
+};
+
+/* Debug registers: for code, for data, and for both together. */
+struct step_limits {
+	unsigned int code;
+	unsigned int data;
+	unsigned int total;
+};
+
+/* How a system call asks the kernel to run it again. Only a tracer sees these. */
+static inline bool step_is_restart_code(int64_t result)
+{
+	return result == -512 || result == -513 || result == -514 || result == -516;
+}
+
+int step_cpu_read(pid_t tid, struct step_regs *regs, bool after_syscall);
+int step_cpu_return_address(pid_t tid, const struct step_regs *regs, uint64_t *address);
+/* Where a handler that is about to run has its ucontext_t. */
+uint64_t step_cpu_signal_context(const struct step_regs *regs);
+
+/* @code holds @size bytes from regs->pc on, and must outlive @insn. */
+void step_cpu_decode(struct step_insn *insn, const uint8_t *code, size_t size,
+		     const struct step_regs *regs);
+/* Whether @code may begin something longer than STEP_MAX_LENGTH. */
+bool step_cpu_begins_sequence(const uint8_t *code);
+/* Adds what ran of a STEP_EXCLUSIVE that began at @start. */
+void step_cpu_count_sequence(const struct step_insn *insn, uint64_t start,
+			     const struct step_regs *after, struct step_counts *counts);
+/* Undoes what stepping @insn has let the program see. */
+int step_cpu_hide_step(pid_t tid, const struct step_insn *insn, const struct step_regs *after);
+/* Makes a breakpoint that has just fired fire again when a handler returns to it. */
+int step_cpu_rearm_here(pid_t tid, const struct step_regs *regs);
+
+int step_cpu_limits(pid_t tid, struct step_limits *limits);
+int step_cpu_set_traps(pid_t tid, const struct step_traps *old, const struct step_traps *new);
+/* A bit for each data trap among @traps that caused this SIGTRAP. */
+unsigned int step_cpu_data_hits(pid_t tid, const struct step_traps *traps, const siginfo_t *info,
+				const struct step_regs *regs);
+
+#endif /* PMK_STEP_CPU_H */

@@ -1,0 +1,380 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The step engine's threads and its loop. */
+#include <dirent.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "error.h"
+#include "step/step.h"
+#include "step/tracee.h"
+#include "util.h"
+
+#define TICK_MS 100
+#define TICK_NS (TICK_MS * NSEC_PER_SEC / 1000)
+#define MAX_BATCH 1024
+
+struct tracer {
+	struct step_engine engine;
+	int child_fd; /* readable after a SIGCHLD */
+	unsigned int nr_threads;
+	uint64_t next_tick;
+	bool checked; /* that the regions fit the debug registers */
+	bool leaving;
+	bool ended;
+	bool reaped;
+	int wait_status;
+};
+
+static struct step_thread *find_thread(const struct tracer *tracer, pid_t tid)
+{
+	struct step_thread *thread;
+
+	LIST_FOREACH(thread, &tracer->engine.threads, link)
+		if (thread->tid == tid)
+			break;
+	return thread;
+}
+
+static struct step_thread *add_thread(struct tracer *tracer, pid_t tid)
+{
+	struct step_thread *thread = calloc(1, sizeof(*thread));
+
+	if (!thread) {
+		tracer->engine.failed = pmk_fail("out of memory");
+		return NULL;
+	}
+	thread->tid = tid;
+	thread->motion = STEP_NEW;
+	LIST_INSERT_HEAD(&tracer->engine.threads, thread, link);
+	tracer->nr_threads++;
+	return thread;
+}
+
+static void remove_thread(struct tracer *tracer, struct step_thread *thread, enum pmk_end end)
+{
+	step_passes_end(&tracer->engine, thread, end);
+	LIST_REMOVE(thread, link);
+	tracer->nr_threads--;
+	free(thread);
+}
+
+static enum pmk_end end_by(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? PMK_END_KILLED : PMK_END_EXIT;
+}
+
+static void begin_leaving(struct tracer *tracer)
+{
+	struct step_thread *thread;
+
+	if (tracer->leaving)
+		return;
+	tracer->leaving = true;
+	LIST_FOREACH(thread, &tracer->engine.threads, link) {
+		step_passes_end(&tracer->engine, thread, PMK_END_STOPPED);
+		tracee_request(PTRACE_INTERRUPT, thread->tid, 0, 0);
+	}
+}
+
+static int check_limits(struct step_engine *engine, pid_t tid)
+{
+	const struct step_limits *limits = &engine->limits;
+	unsigned int code = 0, data = 0;
+
+	if (step_cpu_limits(tid, &engine->limits))
+		return pmk_fail("cannot read the debug registers: %m");
+
+	step_for_each_region(region, engine) {
+		const struct pmk_point *start = step_point(engine, region, STEP_START);
+		const struct pmk_point *end = step_point(engine, region, STEP_END);
+
+		code += start && start->access == PMK_ACCESS_EXECUTE;
+		data += start && start->access != PMK_ACCESS_EXECUTE;
+		data += end && end->access != PMK_ACCESS_EXECUTE;
+	}
+	if (code <= limits->code && data <= limits->data && code + data <= limits->total)
+		return 0;
+	return pmk_fail(
+		"these regions need %u debug registers, and this CPU has %u; measure fewer regions in one run",
+		code > limits->code ? code :
+		data > limits->data ? data :
+				      code + data,
+		code > limits->code ? limits->code :
+		data > limits->data ? limits->data :
+				      limits->total);
+}
+
+static int explain_failure(pid_t tid)
+{
+	if (errno == ENOEXEC)
+		return pmk_fail(
+			"thread %d runs 32-bit code, which pmk cannot step; rebuild it for 64 bits",
+			tid);
+	if (errno == ENOSPC)
+		return pmk_fail(
+			"thread %d has no free debug register; stop whatever holds hardware breakpoints, such as perf or another pmk",
+			tid);
+	return pmk_fail(
+		"cannot step thread %d (%m); check that this sandbox allows ptrace and hardware breakpoints",
+		tid);
+}
+
+/* Returns the thread that has stopped, once the list of threads is true again. */
+static struct step_thread *follow_event(struct tracer *tracer, pid_t tid, int event)
+{
+	struct step_thread *thread = find_thread(tracer, tid), *other;
+	unsigned long message;
+
+	if (!event || event == PTRACE_EVENT_STOP ||
+	    tracee_request(PTRACE_GETEVENTMSG, tid, 0, (uintptr_t)&message))
+		return thread ?: add_thread(tracer, tid);
+
+	other = find_thread(tracer, (pid_t)message);
+	if (event == PTRACE_EVENT_EXIT) {
+		if (thread)
+			step_passes_end(&tracer->engine, thread, end_by((int)message));
+	} else if (event != PTRACE_EVENT_EXEC) {
+		if (!other && tracee_is_ours((pid_t)message))
+			add_thread(tracer, (pid_t)message);
+	} else if (other && other != thread) {
+		/* A thread that calls exec takes over its leader's id. */
+		if (thread)
+			remove_thread(tracer, thread, PMK_END_EXIT);
+		other->tid = tid;
+		thread = other;
+	}
+	return thread ?: add_thread(tracer, tid);
+}
+
+static void handle_stop(struct tracer *tracer, pid_t tid, int status)
+{
+	struct step_engine *engine = &tracer->engine;
+	struct step_thread *thread = follow_event(tracer, tid, status >> 16);
+	int ret;
+
+	if (!thread) {
+		tracee_request(PTRACE_DETACH, tid, 0, 0);
+		return;
+	}
+	if (!tracer->checked && !engine->failed) {
+		engine->failed = check_limits(engine, tid);
+		tracer->checked = true;
+	}
+
+	/* ESRCH: it has just been killed, and its exit is still to come. */
+	if (!tracer->leaving && !engine->failed && status >> 16 != PTRACE_EVENT_EXIT) {
+		if (!step_thread_stopped(engine, thread, status) || errno == ESRCH)
+			return;
+		engine->failed = explain_failure(tid);
+	}
+	ret = step_thread_detach(thread, status);
+	if (!ret || (ret < 0 && errno != ESRCH))
+		remove_thread(tracer, thread, PMK_END_STOPPED);
+}
+
+static void handle_status(struct tracer *tracer, pid_t tid, int status)
+{
+	struct step_thread *thread;
+
+	if (WIFSTOPPED(status)) {
+		handle_stop(tracer, tid, status);
+		return;
+	}
+
+	thread = find_thread(tracer, tid);
+	if (thread)
+		remove_thread(tracer, thread, end_by(status));
+	if (tid == tracer->engine.target->pid) {
+		tracer->ended = true;
+		tracer->reaped = true;
+		tracer->wait_status = status;
+	}
+}
+
+/* Waits for at most @timeout_ms, and notes what became of the target and of the user. */
+static void look_around(struct tracer *tracer, int timeout_ms)
+{
+	struct step_engine *engine = &tracer->engine;
+	struct pollfd fds[] = {
+		{ tracer->child_fd, POLLIN, 0 },
+		{ engine->target->pidfd, POLLIN, 0 },
+		{ engine->target->stop_fd, POLLIN, 0 },
+	};
+	struct signalfd_siginfo signal;
+	uint64_t now;
+
+	poll(fds, tracer->leaving ? 1 : ARRAY_SIZE(fds), timeout_ms);
+	if (fds[0].revents && read(tracer->child_fd, &signal, sizeof(signal)) < 0)
+		return;
+	tracer->ended |= fds[1].revents;
+	if (fds[2].revents && !tracer->ended) {
+		engine->outcome->interrupted = true;
+		begin_leaving(tracer);
+	}
+
+	now = step_now();
+	if (now < tracer->next_tick || engine->failed)
+		return;
+	tracer->next_tick = now + TICK_NS;
+	if (engine->sink->idle && engine->sink->idle(engine->sink) < 0)
+		engine->failed = true;
+	if (engine->plan->progress)
+		engine->plan->progress(engine->nr_records, engine->nr_instructions);
+}
+
+/* Only then may we sleep in waitpid(), which is deaf to the user. */
+static bool stop_is_imminent(const struct tracer *tracer)
+{
+	const struct step_thread *thread;
+
+	LIST_FOREACH(thread, &tracer->engine.threads, link)
+		if (thread->motion == STEP_STEPPING && !thread->held)
+			return true;
+	return false;
+}
+
+/* waitpid() favours the same threads each time, so gather all stops before resuming any. */
+static void handle_events(struct tracer *tracer)
+{
+	int flags = stop_is_imminent(tracer) ? 0 : WNOHANG;
+	int statuses[MAX_BATCH];
+	pid_t tids[MAX_BATCH];
+	unsigned int count = 0;
+
+	while (count < MIN(MAX(tracer->nr_threads, 1), MAX_BATCH)) {
+		tids[count] = waitpid(-1, &statuses[count], __WALL | (count ? WNOHANG : flags));
+		if (tids[count] <= 0)
+			break;
+		count++;
+	}
+	for (unsigned int i = 0; i < count; i++)
+		handle_status(tracer, tids[i], statuses[i]);
+
+	if (!count || step_now() >= tracer->next_tick)
+		look_around(tracer, count ? 0 : TICK_MS);
+	if (tracer->engine.wants_stop && !tracer->ended)
+		tracer->engine.outcome->interrupted = true;
+	if (tracer->ended || tracer->engine.wants_stop || tracer->engine.failed)
+		begin_leaving(tracer);
+}
+
+static int seize(struct tracer *tracer, pid_t tid)
+{
+	uint64_t options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
+	const struct pmk_target *target = tracer->engine.target;
+	struct step_thread *thread;
+
+	if (!(tracer->engine.plan->run.flags & PMK_SESSION_FIRST_TASK))
+		options |= PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+	if (tracee_request(PTRACE_SEIZE, tid, 0, options))
+		return -1;
+
+	thread = add_thread(tracer, tid);
+	if (thread && target->execs) {
+		thread->motion = STEP_DORMANT;
+	} else if (thread) {
+		thread->attached = true;
+		tracee_request(PTRACE_INTERRUPT, tid, 0, 0);
+	}
+	return 0;
+}
+
+/* A thread that we fail to seize has ended, or was started by one that we have. */
+static int seize_process(struct tracer *tracer)
+{
+	pid_t pid = tracer->engine.target->pid;
+	const struct dirent *entry;
+	unsigned int before;
+	int error = ESRCH;
+	char path[32];
+	DIR *tasks;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	tasks = opendir(path);
+	if (!tasks)
+		return pmk_fail(
+			"cannot list the threads of process %d (%m); check that it still runs",
+			pid);
+	do {
+		before = tracer->nr_threads;
+		for (rewinddir(tasks); (entry = readdir(tasks));) {
+			pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+			if (tid && !find_thread(tracer, tid) && seize(tracer, tid))
+				error = errno;
+		}
+	} while (tracer->nr_threads > before);
+	closedir(tasks);
+
+	errno = error;
+	if (!tracer->nr_threads)
+		return pmk_fail(
+			"cannot trace process %d (%m); detach any debugger from it, and run pmk as root or set kernel.yama.ptrace_scope to 0",
+			pid);
+	return 0;
+}
+
+static bool is_armed(const struct tracer *tracer)
+{
+	const struct step_thread *thread;
+
+	LIST_FOREACH(thread, &tracer->engine.threads, link)
+		if (thread->attached && thread->motion == STEP_NEW)
+			return false;
+	return true;
+}
+
+static int trace(struct tracer *tracer)
+{
+	struct step_engine *engine = &tracer->engine;
+
+	if (seize_process(tracer) || engine->sink->begin(engine->sink, &engine->plan->run) < 0)
+		engine->failed = true;
+	while (!engine->failed && !is_armed(tracer))
+		handle_events(tracer);
+	if (engine->failed || pmk_target_release(engine->target)) {
+		engine->failed = true;
+		begin_leaving(tracer);
+	}
+
+	while (!tracer->leaving || tracer->nr_threads)
+		handle_events(tracer);
+
+	if (tracer->ended) {
+		engine->outcome->status = pmk_target_status(
+			engine->target, tracer->reaped ? &tracer->wait_status : NULL);
+		engine->failed |= engine->outcome->status < 0;
+	}
+	return engine->failed ? -1 : 0;
+}
+
+int pmk_step_run(struct pmk_plan *plan, struct pmk_target *target, struct pmk_sink *sink,
+		 struct pmk_outcome *outcome)
+{
+	struct tracer tracer = {
+		.engine = { .plan = plan, .target = target, .sink = sink, .outcome = outcome },
+		.next_tick = step_now() + TICK_NS,
+	};
+	sigset_t child, blocked;
+	int ret;
+
+	*outcome = (struct pmk_outcome){};
+	plan->run.noise = BIT(PMK_NOISE_SYSCALLS) | BIT(PMK_NOISE_SIGNALS);
+	if (step_places_init(&tracer.engine))
+		return -1;
+
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	tracer.child_fd = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (tracer.child_fd < 0)
+		return pmk_fail("cannot watch the program (%m); raise 'ulimit -n'");
+
+	pthread_sigmask(SIG_BLOCK, &child, &blocked);
+	ret = trace(&tracer);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	close(tracer.child_fd);
+	return ret;
+}

@@ -1,0 +1,435 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What each stop of a thread means, and how the thread goes on from it. */
+#include <errno.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+
+#include "step/step.h"
+#include "step/tracee.h"
+#include "util.h"
+
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+#define SIGNAL_BIT(signal) BIT((signal)-1)
+#define STOP_SIGNALS \
+	(SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
+#define FAULT_SIGNALS                                                                         \
+	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
+	 SIGNAL_BIT(SIGTRAP))
+
+static int resume(const struct step_thread *thread, int signal)
+{
+	enum __ptrace_request request = PTRACE_CONT;
+
+	if (thread->motion == STEP_STEPPING || thread->motion == STEP_TO_HANDLER)
+		request = PTRACE_SINGLESTEP;
+	else if (thread->motion == STEP_TO_SYSCALL || thread->motion == STEP_IN_SYSCALL ||
+		 thread->watches_maps)
+		request = PTRACE_SYSCALL;
+	return tracee_request(request, thread->tid, 0, signal);
+}
+
+static int set_traps(struct step_thread *thread, const struct step_traps *traps)
+{
+	if (traps->count == thread->traps.count &&
+	    !memcmp(traps->traps, thread->traps.traps, traps->count * sizeof(traps->traps[0])))
+		return 0;
+	if (step_cpu_set_traps(thread->tid, &thread->traps, traps))
+		return -1;
+	thread->traps = *traps;
+	return 0;
+}
+
+static bool traps_fit(const struct step_engine *engine, const struct step_traps *traps)
+{
+	return traps->count <= engine->limits.total && traps->nr_data <= engine->limits.data &&
+	       traps->count - traps->nr_data <= engine->limits.code;
+}
+
+/* Code is read afresh after each taken branch, so code that changes is counted as it runs. */
+static void decode(struct step_thread *thread)
+{
+	uint64_t offset = thread->regs.pc - thread->text_start;
+
+	if (offset >= thread->text_size || thread->text_size - offset < STEP_MAX_LENGTH ||
+	    step_cpu_begins_sequence(thread->text + offset)) {
+		thread->text_start = thread->regs.pc;
+		thread->text_size = tracee_read(thread->tid, thread->regs.pc, thread->text,
+						sizeof(thread->text));
+		offset = 0;
+	}
+	step_cpu_decode(&thread->insn, thread->text + offset, thread->text_size - offset,
+			&thread->regs);
+}
+
+static int plan_step(struct step_engine *engine, struct step_thread *thread)
+{
+	struct step_traps traps;
+	unsigned int nr_data;
+
+	decode(thread);
+	traps.count = 0;
+	traps.nr_data = 0;
+	if (!thread->past_access)
+		step_passes_add_traps(engine, thread, true, &traps);
+	nr_data = traps.count;
+	for (unsigned int i = 0; i < thread->insn.nr_exits; i++)
+		step_traps_add(&traps, (struct step_trap){ .address = thread->insn.exits[i] });
+
+	if (thread->insn.nr_exits && traps_fit(engine, &traps)) {
+		thread->motion = STEP_LEAPING;
+	} else if (thread->insn.kind == STEP_EXCLUSIVE) {
+		errno = ENOSPC;
+		return -1;
+	} else {
+		thread->motion = thread->insn.kind == STEP_SYSCALL ? STEP_TO_SYSCALL :
+								     STEP_STEPPING;
+		traps.count = nr_data;
+	}
+	return set_traps(thread, &traps);
+}
+
+/* Sets the thread going from thread->regs, natively if breakpoints can catch all that matters. */
+static int advance(struct step_engine *engine, struct step_thread *thread, int signal)
+{
+	if (!thread->must_step && !thread->arrived && !step_passes_need_steps(engine, thread)) {
+		struct step_traps traps = {};
+
+		step_passes_add_traps(engine, thread, false, &traps);
+		if (traps_fit(engine, &traps)) {
+			thread->motion = STEP_RUNNING;
+			thread->text_size = 0;
+			thread->phantom = false;
+			return set_traps(thread, &traps) ?: resume(thread, signal);
+		}
+	}
+	return plan_step(engine, thread) ?: resume(thread, signal);
+}
+
+static void arrive(struct step_engine *engine, struct step_thread *thread)
+{
+	if (!thread->arrived)
+		step_passes_arrive(engine, thread);
+	thread->arrived = true;
+}
+
+static bool is_branch(enum step_kind kind)
+{
+	return kind == STEP_CONDITIONAL || kind == STEP_JUMP || kind == STEP_CALL ||
+	       kind == STEP_RETURN;
+}
+
+static void retire(struct step_engine *engine, struct step_thread *thread,
+		   const struct step_regs *after)
+{
+	const struct step_insn *insn = &thread->insn;
+	struct step_counts counts = {};
+	/* The longest Jcc that is not taken moves on by 8 bytes; one that is may do so too. */
+	bool goes_on = insn->kind == STEP_CONDITIONAL && after->pc - thread->regs.pc - 1 < 8;
+
+	if (insn->kind == STEP_EXCLUSIVE) {
+		step_cpu_count_sequence(insn, thread->regs.pc, after, &counts);
+	} else {
+		counts.slots[PMK_STEP_INSTRUCTIONS] = 1;
+		counts.slots[PMK_STEP_BRANCHES] = is_branch(insn->kind);
+		counts.slots[PMK_STEP_COND_BRANCHES] = insn->kind == STEP_CONDITIONAL;
+	}
+	if (!thread->phantom) {
+		arrive(engine, thread);
+		step_passes_count(engine, thread, &counts);
+		step_passes_leave_frames(engine, thread, after);
+	}
+
+	if (insn->kind != STEP_PLAIN && !goes_on)
+		thread->text_size = 0;
+	thread->must_step = false;
+	thread->past_access = false;
+	thread->arrived = false;
+	thread->phantom = false;
+}
+
+static void refresh_places(struct step_engine *engine, struct step_thread *thread)
+{
+	struct step_places places;
+	struct step_thread *other;
+
+	step_places_find(engine, thread->tid, &places);
+	if (!memcmp(&places, &thread->places, sizeof(places)))
+		return;
+
+	LIST_FOREACH(other, &engine->threads, link) {
+		if (other->pid != thread->pid)
+			continue;
+		other->places = places;
+		/* The rest stop before they run on, and set their own traps then. */
+		if (other->motion == STEP_RUNNING)
+			tracee_request(PTRACE_INTERRUPT, other->tid, 0, 0);
+	}
+}
+
+static int finish_syscall(struct step_engine *engine, struct step_thread *thread)
+{
+	long syscall = thread->syscall;
+	struct step_regs after;
+
+	if (step_cpu_read(thread->tid, &after, syscall != SYS_rt_sigreturn))
+		return -1;
+	if (thread->watches_maps && (syscall == SYS_mmap || syscall == SYS_munmap ||
+				     syscall == SYS_mprotect || syscall == SYS_mremap))
+		refresh_places(engine, thread);
+
+	if (syscall == SYS_rt_sigreturn) {
+		thread->arrived = after.pc == thread->interrupted_pc;
+		thread->interrupted_pc = 0;
+	}
+	/* Unless a signal shows otherwise, it was we who woke the thread. */
+	thread->phantom = after.restarts;
+	thread->must_step = after.restarts;
+	thread->regs = after;
+	return advance(engine, thread, 0);
+}
+
+static int on_syscall(struct step_engine *engine, struct step_thread *thread)
+{
+	struct __ptrace_syscall_info info;
+
+	if (tracee_request(PTRACE_GET_SYSCALL_INFO, thread->tid, sizeof(info), (uintptr_t)&info))
+		return -1;
+	if (info.op != PTRACE_SYSCALL_INFO_ENTRY)
+		return finish_syscall(engine, thread);
+
+	if (thread->motion == STEP_TO_SYSCALL)
+		retire(engine, thread, &thread->regs);
+	thread->syscall = (long)info.entry.nr;
+	thread->motion = STEP_IN_SYSCALL;
+	return resume(thread, 0);
+}
+
+static int on_handler(struct step_engine *engine, struct step_thread *thread)
+{
+	uint64_t blocked;
+	stack_t stack;
+
+	if (step_cpu_read(thread->tid, &thread->regs, false))
+		return -1;
+	if (tracee_read(thread->tid,
+			step_cpu_signal_context(&thread->regs) + offsetof(ucontext_t, uc_stack),
+			&stack, sizeof(stack)) == sizeof(stack)) {
+		thread->signal_stack = (uintptr_t)stack.ss_sp;
+		thread->signal_stack_size = stack.ss_size;
+	}
+
+	/* A step with SIGTRAP blocked would make the kernel forget the program's handler. */
+	if (thread->signal == SIGTRAP &&
+	    !tracee_request(PTRACE_GETSIGMASK, thread->tid, sizeof(blocked), (uintptr_t)&blocked)) {
+		blocked &= ~SIGNAL_BIT(SIGTRAP);
+		tracee_request(PTRACE_SETSIGMASK, thread->tid, sizeof(blocked),
+			       (uintptr_t)&blocked);
+	}
+
+	step_passes_count_signal(engine, thread);
+	return advance(engine, thread, 0);
+}
+
+static int deliver(struct step_engine *engine, struct step_thread *thread, int signal)
+{
+	struct tracee_status status;
+
+	if (tracee_status(thread->tid, &status))
+		return -1;
+	if (!(status.caught & SIGNAL_BIT(signal))) {
+		/* An ignored signal wakes only a thread that is traced. */
+		if (SIGNAL_BIT(signal) & STOP_SIGNALS & ~status.ignored)
+			thread->phantom = false;
+		return advance(engine, thread, signal);
+	}
+
+	if (thread->arrived)
+		thread->interrupted_pc = thread->regs.pc;
+	else if (step_cpu_rearm_here(thread->tid, &thread->regs))
+		return -1;
+	thread->must_step = false;
+	thread->past_access = false;
+	thread->arrived = false;
+	thread->phantom = false;
+	thread->text_size = 0;
+	thread->signal = signal;
+	thread->motion = STEP_TO_HANDLER;
+	return resume(thread, signal);
+}
+
+static bool is_our_trap(const siginfo_t *info)
+{
+	return info->si_signo == SIGTRAP &&
+	       (info->si_code == TRAP_TRACE || info->si_code == TRAP_HWBKPT);
+}
+
+static bool has_instruction(const struct step_thread *thread)
+{
+	return thread->motion == STEP_STEPPING || thread->motion == STEP_LEAPING ||
+	       thread->motion == STEP_TO_SYSCALL;
+}
+
+static int on_signal(struct step_engine *engine, struct step_thread *thread, const siginfo_t *info,
+		     const struct step_regs *after)
+{
+	bool is_fault = (SIGNAL_BIT(info->si_signo) & FAULT_SIGNALS) && info->si_code > 0;
+
+	if (has_instruction(thread) && after->pc != thread->regs.pc)
+		retire(engine, thread, after);
+	else if (has_instruction(thread) && is_fault)
+		arrive(engine, thread);
+	thread->regs = *after;
+	return deliver(engine, thread, info->si_signo);
+}
+
+static int on_trap(struct step_engine *engine, struct step_thread *thread, const siginfo_t *info,
+		   const struct step_regs *after)
+{
+	bool stepped = info->si_code == TRAP_TRACE;
+	unsigned int hits = 0;
+
+	if (thread->traps.nr_data)
+		hits = step_cpu_data_hits(thread->tid, &thread->traps, info, after);
+
+	if (has_instruction(thread)) {
+		if (after->pc != thread->regs.pc || (stepped && thread->insn.kind != STEP_REPEAT)) {
+			retire(engine, thread, after);
+			if (step_cpu_hide_step(thread->tid, &thread->insn, after))
+				return -1;
+		} else {
+			arrive(engine, thread);
+		}
+	}
+	thread->regs = *after;
+
+	if (hits && !STEP_ACCESS_TRAPS_AFTER) {
+		arrive(engine, thread);
+		thread->past_access = true;
+	}
+	if (hits)
+		step_passes_access(engine, thread, hits);
+	thread->must_step |= !stepped;
+	return advance(engine, thread, 0);
+}
+
+static int on_signal_stop(struct step_engine *engine, struct step_thread *thread, int signal)
+{
+	siginfo_t info = { .si_signo = SIGTRAP, .si_code = TRAP_TRACE };
+	struct step_regs after;
+	bool is_plain_step;
+
+	if (thread->motion == STEP_DORMANT || (thread->motion == STEP_RUNNING && signal != SIGTRAP))
+		return resume(thread, signal);
+	if (thread->motion == STEP_TO_HANDLER && signal == SIGTRAP)
+		return on_handler(engine, thread);
+	if (step_cpu_read(thread->tid, &after, false))
+		return -1;
+
+	/* Nearly every stop is one of these, so spare it a system call. */
+	is_plain_step = signal == SIGTRAP && thread->motion == STEP_STEPPING &&
+			after.pc != thread->regs.pc && thread->insn.kind != STEP_TRAP &&
+			!thread->traps.nr_data;
+	if (!is_plain_step && tracee_request(PTRACE_GETSIGINFO, thread->tid, 0, (uintptr_t)&info))
+		return -1;
+
+	/* Where we asked for no step, the trap flag is the program's own. */
+	if (is_our_trap(&info) && (thread->motion != STEP_RUNNING || info.si_code == TRAP_HWBKPT))
+		return on_trap(engine, thread, &info, &after);
+	return on_signal(engine, thread, &info, &after);
+}
+
+/* A thread has begun, or has become another program. */
+static int begin_program(struct step_engine *engine, struct step_thread *thread)
+{
+	struct tracee_status status;
+
+	if (tracee_status(thread->tid, &status) || step_cpu_read(thread->tid, &thread->regs, false))
+		return -1;
+
+	thread->pid = status.pid;
+	thread->motion = STEP_RUNNING;
+	thread->phantom = thread->regs.restarts;
+	thread->traps = (struct step_traps){};
+	thread->signal_stack_size = 0;
+	thread->watches_maps = step_places_can_move(engine, thread->tid);
+	step_places_find(engine, thread->tid, &thread->places);
+	step_passes_begin_thread(engine, thread);
+	return 0;
+}
+
+static int on_event_stop(struct step_engine *engine, struct step_thread *thread, int signal)
+{
+	if (thread->held) {
+		thread->phantom = false;
+		return tracee_request(PTRACE_LISTEN, thread->tid, 0, 0);
+	}
+	/* The trap for a step may be waiting behind this stop, so a plan must stand. */
+	if (thread->motion != STEP_RUNNING)
+		return resume(thread, 0);
+	return step_cpu_read(thread->tid, &thread->regs, false) ?: advance(engine, thread, 0);
+}
+
+int step_thread_stopped(struct step_engine *engine, struct step_thread *thread, int status)
+{
+	int event = status >> 16, signal = WSTOPSIG(status);
+	bool is_new = thread->motion == STEP_NEW;
+
+	thread->held = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
+	if (event == PTRACE_EVENT_EXEC)
+		step_passes_end(engine, thread, PMK_END_EXEC);
+	if ((is_new || event == PTRACE_EVENT_EXEC) && begin_program(engine, thread))
+		return -1;
+
+	if (event == PTRACE_EVENT_STOP)
+		return on_event_stop(engine, thread, signal);
+	if (event) {
+		if (thread->motion == STEP_RUNNING) {
+			thread->motion = STEP_IN_SYSCALL;
+			thread->syscall = -1;
+		}
+		return resume(thread, 0);
+	}
+	if (signal == SYSCALL_STOP)
+		return on_syscall(engine, thread);
+	return is_new ? deliver(engine, thread, signal) : on_signal_stop(engine, thread, signal);
+}
+
+/* A trap of ours that is still queued would kill the program once we had gone. */
+static bool has_trap_queued(pid_t tid)
+{
+	struct __ptrace_peeksiginfo_args which = { .nr = 1 };
+	siginfo_t info;
+
+	for (; ptrace(PTRACE_PEEKSIGINFO, tid, &which, &info) == 1; which.off++)
+		if (is_our_trap(&info))
+			return true;
+	return false;
+}
+
+int step_thread_detach(struct step_thread *thread, int status)
+{
+	int event = status >> 16, signal = WSTOPSIG(status);
+	siginfo_t info = {};
+	struct step_regs after;
+
+	if (event == PTRACE_EVENT_EXEC || event == PTRACE_EVENT_EXIT)
+		return tracee_request(PTRACE_DETACH, thread->tid, 0, 0);
+	if (set_traps(thread, &(struct step_traps){}))
+		return -1;
+
+	if (!event && signal == SIGTRAP)
+		tracee_request(PTRACE_GETSIGINFO, thread->tid, 0, (uintptr_t)&info);
+	if (is_our_trap(&info) && thread->motion == STEP_STEPPING &&
+	    !step_cpu_read(thread->tid, &after, false) && after.pc != thread->regs.pc)
+		step_cpu_hide_step(thread->tid, &thread->insn, &after);
+	if (event || signal == SYSCALL_STOP || is_our_trap(&info) ||
+	    (signal == SIGTRAP && thread->motion == STEP_TO_HANDLER))
+		signal = 0;
+
+	if (has_trap_queued(thread->tid))
+		return tracee_request(PTRACE_CONT, thread->tid, 0, signal) ?: 1;
+	return tracee_request(PTRACE_DETACH, thread->tid, 0, signal);
+}

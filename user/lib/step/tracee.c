@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "step/tracee.h"
+#include "util.h"
+
+#define STAT_PROCESSOR_FIELD 39
+
+int tracee_request(enum __ptrace_request request, pid_t tid, uint64_t address, uint64_t data)
+{
+	return ptrace(request, tid, address, data) < 0 ? -1 : 0;
+}
+
+int tracee_regset(enum __ptrace_request request, pid_t tid, unsigned int set, void *regs,
+		  size_t size)
+{
+	struct iovec vector = { regs, size };
+
+	if (tracee_request(request, tid, set, (uintptr_t)&vector))
+		return -1;
+	if (vector.iov_len == size)
+		return 0;
+	errno = ENOEXEC;
+	return -1;
+}
+
+int tracee_peek(enum __ptrace_request request, pid_t tid, uint64_t address, uint64_t *word)
+{
+	errno = 0;
+	*word = ptrace(request, tid, address, 0UL);
+	return errno ? -1 : 0;
+}
+
+size_t tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+	struct iovec local = { buffer, size }, remote = { (void *)address, size };
+	size_t done = MAX(process_vm_readv(tid, &local, 1, &remote, 1, 0), 0);
+
+	/* Only ptrace reads code that is mapped for execution alone. */
+	while (done < size) {
+		size_t skip = (address + done) % sizeof(uint64_t);
+		size_t length = MIN(sizeof(uint64_t) - skip, size - done);
+		uint64_t word;
+
+		if (tracee_peek(PTRACE_PEEKTEXT, tid, address + done - skip, &word))
+			break;
+		memcpy((char *)buffer + done, (char *)&word + skip, length);
+		done += length;
+	}
+	return done;
+}
+
+static FILE *open_task_file(pid_t tid, const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", tid, tid, name);
+	return fopen(path, "re");
+}
+
+int tracee_status(pid_t tid, struct tracee_status *status)
+{
+	FILE *file = open_task_file(tid, "status");
+	__autofree char *line = NULL;
+	size_t size = 0;
+
+	*status = (struct tracee_status){};
+	while (file && getline(&line, &size, file) > 0) {
+		const char *value = strchrnul(line, '\t');
+
+		if (!strncmp(line, "Tgid:", 5))
+			status->pid = (pid_t)strtol(value, NULL, 10);
+		else if (!strncmp(line, "SigIgn:", 7))
+			status->ignored = strtoull(value, NULL, 16);
+		else if (!strncmp(line, "SigCgt:", 7))
+			status->caught = strtoull(value, NULL, 16);
+	}
+	if (file)
+		fclose(file);
+	return status->pid ? 0 : -1;
+}
+
+unsigned int tracee_cpu(pid_t tid)
+{
+	FILE *file = open_task_file(tid, "stat");
+	char line[1024] = "";
+	const char *field;
+
+	if (file) {
+		line[fread(line, 1, sizeof(line) - 1, file)] = 0;
+		fclose(file);
+	}
+
+	/* The second field is the name, in brackets, and may hold anything. */
+	field = strrchr(line, ')');
+	for (int number = 2; field && number < STAT_PROCESSOR_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoul(field, NULL, 10) : 0;
+}
+
+bool tracee_is_ours(pid_t tid)
+{
+	siginfo_t info;
+
+	return !waitid(P_PID, tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Looking at a stopped thread. Failures leave errno set. */
+#ifndef PMK_STEP_TRACEE_H
+#define PMK_STEP_TRACEE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/ptrace.h>
+#include <sys/types.h>
+
+/* ptrace(), for the requests whose arguments are numbers. */
+int tracee_request(enum __ptrace_request request, pid_t tid, uint64_t address, uint64_t data);
+/* Reads or writes a set of registers; a set of another size is ENOEXEC. */
+int tracee_regset(enum __ptrace_request request, pid_t tid, unsigned int set, void *regs,
+		  size_t size);
+int tracee_peek(enum __ptrace_request request, pid_t tid, uint64_t address, uint64_t *word);
+/* Returns how many bytes could be read. */
+size_t tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size);
+
+struct tracee_status {
+	pid_t pid;
+	uint64_t ignored; /* a bit for each signal, from 1 */
+	uint64_t caught;
+};
+
+int tracee_status(pid_t tid, struct tracee_status *status);
+unsigned int tracee_cpu(pid_t tid);
+/* Whether @tid is traced by us, and has not been reaped. */
+bool tracee_is_ours(pid_t tid);
+
+#endif /* PMK_STEP_TRACEE_H */

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Stepping on x86-64. The kind of an instruction follows from its opcode
+ * alone, so no instruction is too new to be counted.
+ */
+#include <elf.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "step/cpu.h"
+#include "step/tracee.h"
+#include "util.h"
+
+#ifdef __x86_64__
+
+#define FLAG_TRAP BIT(8)
+#define FLAG_RESUME BIT(16)
+#define SYSCALL_LENGTH 2
+#define NR_DEBUG_ADDRESSES 4
+#define DEBUG_STATUS 6
+#define DEBUG_CONTROL 7
+/* So few rounds of a REP string cost less to step than a breakpoint does to set. */
+#define SHORT_REPEAT 2
+
+int step_cpu_read(pid_t tid, struct step_regs *regs, bool after_syscall)
+{
+	if (tracee_regset(PTRACE_GETREGSET, tid, NT_PRSTATUS, &regs->all, sizeof(regs->all)))
+		return -1;
+
+	/* The kernel moves back to the system call only after the last stop. */
+	regs->restarts = (int64_t)regs->all.orig_rax >= 0 &&
+			 step_is_restart_code((int64_t)regs->all.rax);
+	regs->pc = regs->all.rip - (regs->restarts ? SYSCALL_LENGTH : 0);
+	regs->sp = regs->all.rsp;
+	return 0;
+}
+
+int step_cpu_return_address(pid_t tid, const struct step_regs *regs, uint64_t *address)
+{
+	return tracee_peek(PTRACE_PEEKDATA, tid, regs->sp, address);
+}
+
+uint64_t step_cpu_signal_context(const struct step_regs *regs)
+{
+	return regs->all.rdx;
+}
+
+static bool is_prefix(uint8_t byte)
+{
+	return (byte & 0xf0) == 0x40 || (byte & 0xe7) == 0x26 || (byte & 0xfc) == 0x64 ||
+	       byte == 0xf0 || byte == 0xf2 || byte == 0xf3;
+}
+
+static enum step_kind classify(uint8_t opcode, uint8_t next, bool repeats)
+{
+	unsigned int extension = (next >> 3) & 7;
+
+	switch (opcode) {
+	case 0x0f:
+		if (next == 0x05)
+			return STEP_SYSCALL;
+		return (next & 0xf0) == 0x80 ? STEP_CONDITIONAL : STEP_PLAIN;
+	case 0x70 ... 0x7f:
+	case 0xe0 ... 0xe3: /* LOOPNE, LOOPE, LOOP and JRCXZ */
+		return STEP_CONDITIONAL;
+	case 0x6c ... 0x6f:
+	case 0xa4 ... 0xa7:
+	case 0xaa ... 0xaf:
+		return repeats ? STEP_REPEAT : STEP_PLAIN;
+	case 0x9c:
+		return STEP_PUSH_FLAGS;
+	case 0xc2:
+	case 0xc3:
+		return STEP_RETURN;
+	case 0xcc:
+	case 0xf1:
+		return STEP_TRAP;
+	case 0xcd:
+		return next == 0x80 ? STEP_SYSCALL : STEP_TRAP;
+	case 0xe8:
+		return STEP_CALL;
+	case 0xe9:
+	case 0xeb:
+		return STEP_JUMP;
+	case 0xff:
+		if (extension == 2)
+			return STEP_CALL;
+		return extension == 4 ? STEP_JUMP : STEP_PLAIN;
+	default:
+		return STEP_PLAIN;
+	}
+}
+
+void step_cpu_decode(struct step_insn *insn, const uint8_t *code, size_t size,
+		     const struct step_regs *regs)
+{
+	bool repeats = false;
+	size_t at = 0;
+
+	*insn = (struct step_insn){ .code = code };
+	for (; at < size && is_prefix(code[at]); at++)
+		repeats |= code[at] == 0xf2 || code[at] == 0xf3;
+	/* APX's two-byte prefix, when it selects the one-byte opcodes. */
+	if (at + 1 < size && code[at] == 0xd5 && !(code[at + 1] & 0x80))
+		at += 2;
+	if (at >= size)
+		return;
+
+	insn->kind = classify(code[at], at + 1 < size ? code[at + 1] : 0, repeats);
+	if (insn->kind == STEP_REPEAT) {
+		insn->length = at + 1;
+		insn->exits[0] = regs->pc + insn->length;
+		insn->nr_exits = regs->all.rcx > SHORT_REPEAT;
+	}
+}
+
+bool step_cpu_begins_sequence(const uint8_t *code)
+{
+	return false;
+}
+
+void step_cpu_count_sequence(const struct step_insn *insn, uint64_t start,
+			     const struct step_regs *after, struct step_counts *counts)
+{
+}
+
+/* Popped again, the trap flag would be the program's own, and kill it after the pass. */
+int step_cpu_hide_step(pid_t tid, const struct step_insn *insn, const struct step_regs *after)
+{
+	uint64_t flags;
+
+	if (insn->kind != STEP_PUSH_FLAGS)
+		return 0;
+	if (tracee_peek(PTRACE_PEEKDATA, tid, after->sp, &flags))
+		return -1;
+	return tracee_request(PTRACE_POKEDATA, tid, after->sp, flags & ~FLAG_TRAP);
+}
+
+int step_cpu_rearm_here(pid_t tid, const struct step_regs *regs)
+{
+	if (!(regs->all.eflags & FLAG_RESUME))
+		return 0;
+	return tracee_request(PTRACE_POKEUSER, tid, offsetof(struct user, regs.eflags),
+			      regs->all.eflags & ~FLAG_RESUME);
+}
+
+int step_cpu_limits(pid_t tid, struct step_limits *limits)
+{
+	*limits = (struct step_limits){ NR_DEBUG_ADDRESSES, NR_DEBUG_ADDRESSES,
+					NR_DEBUG_ADDRESSES };
+	return 0;
+}
+
+static uint64_t debug_register(unsigned int number)
+{
+	return offsetof(struct user, u_debugreg) + number * sizeof(uint64_t);
+}
+
+static uint64_t control_bits(const struct step_traps *traps)
+{
+	static const uint8_t lengths[] = { [2] = 0x4, [4] = 0xc, [8] = 0x8 };
+	uint64_t control = 0;
+
+	for (unsigned int i = 0; i < traps->count; i++) {
+		const struct step_trap *trap = &traps->traps[i];
+		uint64_t type = trap->access == PMK_ACCESS_WRITE ? 0x1 : 0x3;
+
+		control |= BIT(2 * i);
+		if (trap->access != PMK_ACCESS_EXECUTE)
+			control |= (type | lengths[trap->length]) << (16 + 4 * i);
+	}
+	return control;
+}
+
+int step_cpu_set_traps(pid_t tid, const struct step_traps *old, const struct step_traps *new)
+{
+	uint64_t control = control_bits(old);
+
+	/* The kernel checks a new address against the length that its register still has. */
+	if (old->nr_data) {
+		if (tracee_request(PTRACE_POKEUSER, tid, debug_register(DEBUG_CONTROL), 0))
+			return -1;
+		control = 0;
+	}
+	for (unsigned int i = 0; i < new->count; i++)
+		if ((i >= old->count || old->traps[i].address != new->traps[i].address) &&
+		    tracee_request(PTRACE_POKEUSER, tid, debug_register(i), new->traps[i].address))
+			return -1;
+	if (control == control_bits(new))
+		return 0;
+	return tracee_request(PTRACE_POKEUSER, tid, debug_register(DEBUG_CONTROL),
+			      control_bits(new));
+}
+
+unsigned int step_cpu_data_hits(pid_t tid, const struct step_traps *traps, const siginfo_t *info,
+				const struct step_regs *regs)
+{
+	unsigned int hits = 0;
+	uint64_t status;
+
+	if (tracee_peek(PTRACE_PEEKUSER, tid, debug_register(DEBUG_STATUS), &status))
+		return 0;
+	for (unsigned int i = 0; i < traps->count; i++)
+		if (traps->traps[i].access != PMK_ACCESS_EXECUTE)
+			hits |= status & BIT(i);
+	return hits;
+}
+
+#endif /* __x86_64__ */
