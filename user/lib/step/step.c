@@ -194,6 +194,16 @@ static void handle_status(struct tracer *tracer, pid_t tid, int status)
 	}
 }
 
+/* Now and then, so that the scheduler can move us off a busy CPU. */
+static void release_cpus(struct step_engine *engine)
+{
+	struct step_thread *thread;
+
+	step_unpin(0, &engine->pin);
+	LIST_FOREACH(thread, &engine->threads, link)
+		step_unpin(thread->tid, &thread->pin);
+}
+
 /* Waits for at most @timeout_ms, and notes what became of the target and of the user. */
 static void look_around(struct tracer *tracer, int timeout_ms)
 {
@@ -219,6 +229,7 @@ static void look_around(struct tracer *tracer, int timeout_ms)
 	if (now < tracer->next_tick || engine->failed)
 		return;
 	tracer->next_tick = now + TICK_NS;
+	release_cpus(engine);
 	if (engine->sink->idle && engine->sink->idle(engine->sink) < 0)
 		engine->failed = true;
 	if (engine->plan->progress)
@@ -374,6 +385,7 @@ int pmk_step_run(struct pmk_plan *plan, struct pmk_target *target, struct pmk_si
 
 	pthread_sigmask(SIG_BLOCK, &child, &blocked);
 	ret = trace(&tracer);
+	release_cpus(&tracer.engine);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 	close(tracer.child_fd);
 	return ret;

@@ -6,6 +6,7 @@
  *	thread.c	turns a thread's stops into instructions, and sets it going again
  *	pass.c		turns instructions into passes and records
  *	place.c		finds the regions' points in a process
+ *	pin.c		keeps the tracer and a stepping thread on one CPU
  *
  * A thread *arrives* at an instruction only once that has run or faulted. So a
  * signal handler that slips in before it comes before the arrival too, as it
@@ -14,6 +15,7 @@
 #ifndef PMK_STEP_H
 #define PMK_STEP_H
 
+#include <sched.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
 
@@ -44,6 +46,13 @@ struct step_pass {
 	uint64_t caller_sp;
 };
 
+struct step_pin {
+	bool pinned;
+	int cpu;
+	cpu_set_t own;
+	uint64_t steps; /* in a row */
+};
+
 /* How a thread was last set going. */
 enum step_motion {
 	STEP_DORMANT, /* the child, before its exec */
@@ -67,6 +76,7 @@ struct step_thread {
 	struct step_insn insn; /* at regs.pc, unless it runs natively */
 	struct step_traps traps; /* in its debug registers */
 	long syscall;
+	struct step_pin pin;
 
 	bool held; /* by a stop signal, until a SIGCONT */
 	bool must_step; /* is at a trigger, which would only fire again */
@@ -103,6 +113,7 @@ struct step_engine {
 
 	struct step_region regions[PMK_MAX_REGIONS];
 	struct step_limits limits;
+	struct step_pin pin;
 	LIST_HEAD(, step_thread) threads;
 
 	bool wants_stop;
@@ -147,6 +158,11 @@ bool step_passes_need_steps(const struct step_engine *engine, const struct step_
 void step_passes_add_traps(const struct step_engine *engine, const struct step_thread *thread,
 			   bool stepping, struct step_traps *traps);
 void step_traps_add(struct step_traps *traps, struct step_trap trap);
+
+/* pin.c */
+void step_pin(struct step_engine *engine, struct step_thread *thread);
+/* A @tid of 0 is the tracer. */
+void step_unpin(pid_t tid, struct step_pin *state);
 
 /* place.c */
 int step_places_init(struct step_engine *engine);

@@ -88,6 +88,11 @@ static int plan_step(struct step_engine *engine, struct step_thread *thread)
 								     STEP_STEPPING;
 		traps.count = nr_data;
 	}
+
+	if (thread->motion == STEP_TO_SYSCALL)
+		step_unpin(thread->tid, &thread->pin);
+	else
+		step_pin(engine, thread);
 	return set_traps(thread, &traps);
 }
 
@@ -99,6 +104,7 @@ static int advance(struct step_engine *engine, struct step_thread *thread, int s
 
 		step_passes_add_traps(engine, thread, false, &traps);
 		if (traps_fit(engine, &traps)) {
+			step_unpin(thread->tid, &thread->pin);
 			thread->motion = STEP_RUNNING;
 			thread->text_size = 0;
 			thread->phantom = false;
@@ -415,6 +421,7 @@ int step_thread_detach(struct step_thread *thread, int status)
 	siginfo_t info = {};
 	struct step_regs after;
 
+	step_unpin(thread->tid, &thread->pin);
 	if (event == PTRACE_EVENT_EXEC || event == PTRACE_EVENT_EXIT)
 		return tracee_request(PTRACE_DETACH, thread->tid, 0, 0);
 	if (set_traps(thread, &(struct step_traps){}))
