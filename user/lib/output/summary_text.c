@@ -388,7 +388,7 @@ int pmk_summary_rows(const struct pmk_summary *summary, FILE *file, enum pmk_for
 	else
 		pmk_table_columns(table, "approximate", "exact", "why", NULL);
 
-	for (struct page page = { summary, file, first }; page.region <= last; page.region++) {
+	for (struct page page = { summary, .region = first }; page.region <= last; page.region++) {
 		for (size_t i = 0; i < summary->regions[page.region].nr_groups; i++) {
 			page.group = summary->regions[page.region].groups[i];
 			for (unsigned int j = 0; j < summary->nr_series; j++)
