@@ -21,6 +21,7 @@ void pmk_outcome_add(struct pmk_outcome *sum, const struct pmk_outcome *outcome)
 	sum->lost_tasks += outcome->lost_tasks;
 	sum->denied_tasks += outcome->denied_tasks;
 	sum->placed |= outcome->placed;
+	sum->reached |= outcome->reached;
 }
 
 int pmk_run_match(const struct pmk_run *first, const struct pmk_run *next)

@@ -59,6 +59,7 @@ struct pmk_outcome {
 	uint64_t lost_tasks;
 	uint64_t denied_tasks;
 	unsigned int placed; /* a bit for each region whose code was ever mapped */
+	unsigned int reached; /* a bit for each region whose start ever fired */
 };
 
 /*
