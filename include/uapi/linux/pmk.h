@@ -10,13 +10,13 @@
  * PMK_CMD_OPEN		take the hardware, until this socket closes
  *	request	REGION+, COUNTER*, [FLAGS], [CPUS], [BUFFER_SIZE], [SKIP],
  *		[PASSES], [EVERY], [SLOWER_THAN], [SAMPLE_PERIOD]
- *	reply	BUFFER+, NOISE
+ *	reply	BUFFER, NOISE
  *
  * PMK_CMD_ATTACH	follow a process
  *	request	PID, [ON_EXEC]
  *
  * PMK_CMD_STOP		let every thread go; open passes end as PMK_END_STOPPED
- *	reply	LOST_RECORDS, LOST_TASKS, DENIED_TASKS, PLACED
+ *	reply	LOST_RECORDS, LOST_TASKS, DENIED_TASKS, PLACED, REACHED
  */
 #ifndef _UAPI_LINUX_PMK_H
 #define _UAPI_LINUX_PMK_H
@@ -66,13 +66,14 @@ enum pmk_attr {
 	PMK_A_EVERY, /* u64: measure every Nth */
 	PMK_A_SLOWER_THAN, /* u64: report only passes of more nanoseconds */
 	PMK_A_SAMPLE_PERIOD, /* u64: sample each time slot 0 counts so many */
-	PMK_A_BUFFER, /* u32: a descriptor, one for each possible CPU */
+	PMK_A_BUFFER, /* u32: a descriptor, for the records of every CPU */
 	PMK_A_NOISE, /* u32: a bit for each enum pmk_noise that is measured */
 	PMK_A_ON_EXEC, /* flag: begin at the process's next exec */
 	PMK_A_LOST_RECORDS, /* u64 */
 	PMK_A_LOST_TASKS, /* u64: threads or mappings that were missed */
 	PMK_A_DENIED_TASKS, /* u64: let go at exec because they gained rights */
 	PMK_A_PLACED, /* u32: a bit for each region that was ever mapped */
+	PMK_A_REACHED, /* u32: a bit for each region whose start ever fired */
 	__PMK_A_MAX
 };
 

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_ARCH_X86_H
+#define PMK_ARCH_X86_H
+
+#include <asm/debugreg.h>
+
+#define PMK_ARCH_CODE_ALIGNMENT 1
+#define PMK_ARCH_CODE_LENGTH sizeof(long)
+#define PMK_ARCH_WATCHES_READS false
+/* The resume flag takes a thread past a breakpoint, and data traps come afterwards. */
+#define PMK_ARCH_STEPS false
+#define PMK_ARCH_TRIGGER_LIMIT                                                                  \
+	"too few of the 4 debug registers are free: a range takes 1, and a function or a data " \
+	"range 2; measure fewer regions, or stop the debugger or perf that holds some"
+
+/*
+ * A function's end is a watchpoint on the stack slot with its return address.
+ * A breakpoint at that address would not do: after "if (!setjmp(env)) f();"
+ * a longjmp arrives there too, with the same stack pointer.
+ */
+#define PMK_ARCH_RETURN_ACCESS PMK_ACCESS_READ_WRITE
+
+static inline unsigned int pmk_arch_breakpoints(void)
+{
+	return HBP_NUM;
+}
+
+/* A kernel breakpoint may be ignored here, so there is no need to mask it. */
+static inline unsigned long pmk_arch_mask_debug(void)
+{
+	return 0;
+}
+
+static inline void pmk_arch_restore_debug(unsigned long flags)
+{
+}
+
+static inline unsigned long pmk_arch_register_value(const struct pmk_trigger *trigger,
+						    unsigned long address)
+{
+	return address;
+}
+
+static inline unsigned long pmk_arch_slots_in_use(void)
+{
+	return __this_cpu_read(cpu_dr7);
+}
+
+static inline void pmk_arch_note_slot(struct pmk_trigger *trigger, unsigned long others)
+{
+	trigger->slot = __ffs(pmk_arch_slots_in_use() & ~others) / DR_ENABLE_SIZE % HBP_NUM;
+}
+
+/*
+ * Perf may have reshuffled the registers, and KVM reloads them from a copy
+ * that pmk_arch_move() cannot reach.
+ */
+static __always_inline bool pmk_arch_in_place(const struct pmk_trigger *trigger)
+{
+	return (pmk_arch_slots_in_use() >> (trigger->slot * DR_ENABLE_SIZE) & DR_GLOBAL_ENABLE) &&
+	       native_get_debugreg(trigger->slot & (HBP_NUM - 1)) == trigger->address;
+}
+
+/* A hundred instructions quicker than pmk_trigger_install(), for one that is in place. */
+static __always_inline void pmk_arch_move(struct pmk_trigger *trigger, unsigned long address)
+{
+	native_set_debugreg(trigger->slot & (HBP_NUM - 1), address);
+	counter_arch_bp(trigger->event)->address = address;
+	trigger->address = address;
+}
+
+static inline unsigned long pmk_x86_read_stack(const struct pt_regs *regs, unsigned long sp)
+{
+	unsigned long value;
+
+	if (!user_mode((struct pt_regs *)regs))
+		return get_kernel_nofault(value, (unsigned long *)sp) ? 0 : value;
+
+	/* This leaves 0 if it fails. */
+	pagefault_disable();
+	get_user(value, (unsigned long __user *)sp);
+	pagefault_enable();
+	return value;
+}
+
+static inline void pmk_arch_read_frame(struct pmk_frame *frame, struct pt_regs *regs)
+{
+	frame->sp = regs->sp;
+	frame->return_address = pmk_x86_read_stack(regs, regs->sp);
+}
+
+/* A program may load any stack pointer, but only one that could be read is watched. */
+static inline unsigned long pmk_arch_guard(const struct pmk_frame *frame, enum pmk_role role)
+{
+	return frame->return_address ? frame->sp : PMK_NOWHERE;
+}
+
+enum pmk_verdict pmk_x86_judge_access(const struct pmk_frame *frame, const struct pt_regs *regs);
+
+static inline enum pmk_verdict pmk_arch_judge(const struct pmk_frame *frame, enum pmk_role role,
+					      struct pt_regs *regs)
+{
+	if (likely(regs->ip == frame->return_address && regs->sp > frame->sp))
+		return PMK_RETURNED;
+	return pmk_x86_judge_access(frame, regs);
+}
+
+static inline bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next)
+{
+	return false;
+}
+
+static inline bool pmk_arch_hides_syscalls(struct task_struct *task)
+{
+	return task_thread_info(task)->syscall_work &
+	       (SYSCALL_WORK_SECCOMP | SYSCALL_WORK_SYSCALL_USER_DISPATCH);
+}
+
+#endif /* PMK_ARCH_X86_H */

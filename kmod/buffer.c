@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Per-CPU relay buffers behind one anonymous descriptor, which only the
+ * session's owner gets and which lockdown does not forbid. Relay's own read()
+ * can return a record that another CPU is still writing, so this has its own.
+ */
+#include <linux/anon_inodes.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/sched/clock.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "buffer.h"
+
+static struct dentry *no_file(const char *name, struct dentry *parent, umode_t mode,
+			      struct rchan_buf *relay, int *is_global)
+{
+	return NULL;
+}
+
+static int no_file_to_remove(struct dentry *dentry)
+{
+	return 0;
+}
+
+static const struct rchan_callbacks relay_callbacks = {
+	.create_buf_file = no_file,
+	.remove_buf_file = no_file_to_remove,
+};
+
+static void free_buffer(struct kref *refcount)
+{
+	struct pmk_buffer *buffer = container_of(refcount, struct pmk_buffer, refcount);
+
+	relay_close(buffer->channel);
+	free_percpu(buffer->rings);
+	kfree(buffer);
+}
+
+struct pmk_buffer *pmk_buffer_create(size_t size)
+{
+	struct pmk_buffer *buffer = kzalloc(sizeof(*buffer), GFP_KERNEL);
+
+	if (!buffer)
+		return NULL;
+	kref_init(&buffer->refcount);
+	mutex_init(&buffer->read_mutex);
+	buffer->rings = alloc_percpu(struct pmk_ring);
+	buffer->channel = relay_open(NULL, NULL, PMK_SUBBUF_SIZE, size / PMK_SUBBUF_SIZE,
+				     &relay_callbacks, NULL);
+	if (!buffer->rings || !buffer->channel) {
+		pmk_buffer_put(buffer);
+		return NULL;
+	}
+	return buffer;
+}
+
+void pmk_buffer_put(struct pmk_buffer *buffer)
+{
+	kref_put(&buffer->refcount, free_buffer);
+}
+
+struct pmk_ring *pmk_buffer_ring(struct pmk_buffer *buffer)
+{
+	struct pmk_ring *ring = this_cpu_ptr(buffer->rings);
+	struct rchan_buf *relay = *this_cpu_ptr(buffer->channel->buf);
+
+	/* Pairs with the acquires of the reader, who may never have seen this CPU. */
+	smp_store_release(&ring->relay, relay);
+	return relay ? ring : NULL;
+}
+
+u64 pmk_buffer_lost(const struct pmk_buffer *buffer)
+{
+	u64 lost = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		lost += per_cpu_ptr(buffer->rings, cpu)->lost;
+	return lost;
+}
+
+void *pmk_ring_reserve_slow(struct pmk_ring *ring, size_t size)
+{
+	struct rchan_buf *relay = ring->relay;
+
+	if (!relay_switch_subbuf(relay, size)) {
+		ring->lost++;
+		ring->unreported++;
+		return NULL;
+	}
+	if (ring->unreported) {
+		struct pmk_lost_record *record = relay->data;
+
+		*record = (struct pmk_lost_record){
+			.header.type = PMK_RECORD_LOST,
+			.header.size = sizeof(*record),
+			.header.cpu = relay->cpu,
+			.header.time = local_clock(),
+			.records = ring->unreported,
+		};
+		relay->offset = sizeof(*record);
+		ring->unreported = 0;
+	}
+	relay->offset += size;
+	return relay->data + relay->offset - size;
+}
+
+/* Copies whole records, a sub-buffer at a time, for as long as they fit. */
+static ssize_t read_ring(struct pmk_ring *ring, char __user *to, size_t room)
+{
+	/* Pairs with pmk_ring_commit(). */
+	u64 head = smp_load_acquire(&ring->head);
+	struct rchan_buf *relay = ring->relay;
+	size_t copied = 0;
+
+	while (ring->tail != head) {
+		u64 serial = ring->tail / PMK_SUBBUF_STRIDE;
+		size_t index = serial % relay->chan->n_subbufs;
+		size_t from = ring->tail % PMK_SUBBUF_STRIDE;
+		bool finished = serial != head / PMK_SUBBUF_STRIDE;
+		size_t end = finished ? PMK_SUBBUF_SIZE - relay->padding[index] :
+					head % PMK_SUBBUF_STRIDE;
+
+		if (end - from > room - copied)
+			break;
+		if (copy_to_user(to + copied, relay->start + index * PMK_SUBBUF_SIZE + from,
+				 end - from))
+			return copied ?: -EFAULT;
+		copied += end - from;
+		WRITE_ONCE(ring->tail, finished ? (serial + 1) * PMK_SUBBUF_STRIDE : head);
+		if (finished) {
+			/* Finish reading it before the writer may have it back. */
+			smp_mb();
+			relay_subbufs_consumed(relay->chan, relay->cpu, 1);
+		}
+	}
+	return copied;
+}
+
+/* The position is the next CPU to read. A read returns one CPU's records, and 0 ends a round. */
+static ssize_t buffer_read(struct file *file, char __user *to, size_t room, loff_t *cpu)
+{
+	struct pmk_buffer *buffer = file->private_data;
+	ssize_t copied = 0;
+
+	if (room < PMK_SUBBUF_SIZE)
+		return -EINVAL;
+
+	mutex_lock(&buffer->read_mutex);
+	for (; *cpu >= 0 && *cpu < nr_cpu_ids; ++*cpu) {
+		if (cpu_possible(*cpu))
+			copied = read_ring(per_cpu_ptr(buffer->rings, *cpu), to, room);
+		if (copied)
+			break;
+	}
+	if (!copied)
+		*cpu = 0;
+	else if (copied > 0 && room - copied >= PMK_SUBBUF_SIZE)
+		++*cpu;
+	mutex_unlock(&buffer->read_mutex);
+	return copied;
+}
+
+/* Readable once some CPU has filled a sub-buffer; the rest is there for the asking. */
+static __poll_t buffer_poll(struct file *file, poll_table *wait)
+{
+	struct pmk_buffer *buffer = file->private_data;
+	__poll_t events = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct pmk_ring *ring = per_cpu_ptr(buffer->rings, cpu);
+		/* Pairs with pmk_buffer_ring(). */
+		struct rchan_buf *relay = smp_load_acquire(&ring->relay);
+
+		if (!relay)
+			continue;
+		poll_wait(file, &relay->read_wait, wait);
+		if (READ_ONCE(ring->head) / PMK_SUBBUF_STRIDE !=
+		    READ_ONCE(ring->tail) / PMK_SUBBUF_STRIDE)
+			events = EPOLLIN | EPOLLRDNORM;
+	}
+	return events;
+}
+
+static int buffer_release(struct inode *inode, struct file *file)
+{
+	pmk_buffer_put(file->private_data);
+	return 0;
+}
+
+static const struct file_operations buffer_fops = {
+	.owner = THIS_MODULE,
+	.read = buffer_read,
+	.poll = buffer_poll,
+	.release = buffer_release,
+};
+
+struct file *pmk_buffer_file(struct pmk_buffer *buffer)
+{
+	struct file *file = anon_inode_getfile("[pmk]", &buffer_fops, buffer, O_RDONLY);
+
+	if (!IS_ERR(file))
+		kref_get(&buffer->refcount);
+	return file;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The sources are written for the newest kernel. This header, which the build
+ * puts before each of them, supplies what an older one lacks.
+ */
+#ifndef PMK_COMPAT_H
+#define PMK_COMPAT_H
+
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "pmk needs Linux 6.1 or later"
+#endif
+
+#if !defined(CONFIG_X86_64) && !defined(CONFIG_ARM64)
+#error "pmk runs on x86-64 and arm64 only"
+#endif
+
+#if !defined(CONFIG_HAVE_HW_BREAKPOINT) || !defined(CONFIG_RELAY) || \
+	!defined(CONFIG_FTRACE_SYSCALLS)
+#error "pmk needs a kernel with CONFIG_PERF_EVENTS, CONFIG_RELAY and CONFIG_FTRACE_SYSCALLS"
+#endif
+
+#include <linux/fs.h>
+#include <linux/hrtimer.h>
+
+#ifdef CONFIG_X86_64
+#include <asm/msr.h>
+#if __has_include(<asm/cpuid/api.h>)
+#include <asm/cpuid/api.h>
+#endif
+
+#ifndef PMK_HAS_RDMSRQ
+#define native_rdmsrq __rdmsr
+#define rdmsrq_safe rdmsrl_safe
+#define wrmsrq wrmsrl
+#define wrmsrq_safe wrmsrl_safe
+#endif
+#endif /* CONFIG_X86_64 */
+
+#ifndef PMK_HAS_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+#ifndef PMK_HAS_FILE_USER_PATH
+static inline const struct path *file_user_path(struct file *file)
+{
+	return &file->f_path;
+}
+#endif
+
+#ifdef PMK_HAS_EXIT_GROUP_DEAD
+#define PMK_EXIT_PROBE_ARGS struct task_struct *task, bool group_dead
+#else
+#define PMK_EXIT_PROBE_ARGS struct task_struct *task
+#endif
+
+#endif /* PMK_COMPAT_H */

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Each CPU's hardware: claimed for the session, and lent to the thread that runs there. */
+#include <linux/cpu.h>
+#include <linux/cpuhotplug.h>
+#include <linux/smp.h>
+
+#include "cpu.h"
+#include "netlink.h"
+#include "pass.h"
+#include "thread.h"
+#include "trap.h"
+
+DEFINE_PER_CPU(struct pmk_cpu, pmk_cpu);
+
+static enum cpuhp_state hotplug_state;
+
+/* The request that is opening the session. The hotplug lock orders its use. */
+static struct netlink_ext_ack *opener;
+
+void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
+{
+	struct pmk_pass *pass;
+
+	for_each_open_pass(pass, thread) {
+		pass->core_types |= cpu->core_types;
+		pass->hazards |= cpu->hazards;
+	}
+	if (unlikely(!cpu->ring)) {
+		atomic64_inc(&pmk_session.lost_tasks);
+		pmk_passes_flag(thread, PMK_HAZARD_UNCOUNTED);
+		return;
+	}
+	cpu->thread = thread;
+	pmk_traps_arm(cpu, thread);
+	pmk_pmu_start(&cpu->pmu, &thread->counts);
+}
+
+void pmk_cpu_unload(struct pmk_cpu *cpu)
+{
+	struct pmk_thread *thread = cpu->thread;
+	unsigned int hazards;
+
+	if (!thread)
+		return;
+	hazards = pmk_pmu_stop(&cpu->pmu, &thread->counts);
+	hazards |= pmk_traps_disarm(cpu);
+	pmk_passes_flag(thread, hazards);
+	cpu->thread = NULL;
+}
+
+static void refresh(void *unused)
+{
+	struct pmk_thread *thread;
+	struct pmk_cpu *cpu;
+	unsigned long flags;
+
+	cpu = pmk_cpu_lock(&flags);
+	pmk_cpu_unload(cpu);
+	thread = pmk_thread_find_active(current);
+	if (thread)
+		pmk_cpu_load(cpu, thread);
+	pmk_cpu_unlock(cpu, flags);
+}
+
+void pmk_cpus_refresh(void)
+{
+	on_each_cpu(refresh, NULL, true);
+}
+
+/* Both callbacks run in the CPU's hotplug thread, so no followed thread is loaded. */
+static int release_cpu(unsigned int id)
+{
+	struct pmk_cpu *cpu = per_cpu_ptr(&pmk_cpu, id);
+
+	WRITE_ONCE(cpu->ring, NULL);
+	pmk_pmu_release(&cpu->pmu);
+	pmk_traps_destroy(cpu);
+	return 0;
+}
+
+static int claim_pmu(struct pmk_cpu *cpu, struct netlink_ext_ack *extack)
+{
+	int type = pmk_pmu_core_type(cpu->id);
+	int err = 0;
+
+	cpu->core_types = type < 0 ? 0 : BIT(type);
+	cpu->hazards = pmk_session.nr_slots ? PMK_HAZARD_UNCOUNTED : 0;
+	if (pmk_session.nr_slots && type >= 0 && cpumask_test_cpu(cpu->id, &pmk_session.pmu_cpus)) {
+		err = pmk_pmu_claim(&cpu->pmu, cpu->id, &pmk_session.counter_sets[type], extack);
+		if (!err)
+			cpu->hazards = 0;
+	}
+	cpu->pmu.counts_smis = pmk_session.counts_smis && !cpu->hazards;
+	return err;
+}
+
+static int claim_cpu(unsigned int id)
+{
+	struct pmk_cpu *cpu = per_cpu_ptr(&pmk_cpu, id);
+	struct netlink_ext_ack unheard = {};
+	struct netlink_ext_ack *extack = opener ?: &unheard;
+	int err;
+
+	cpu->id = id;
+	err = pmk_traps_create(cpu, extack);
+	if (!err) {
+		err = claim_pmu(cpu, extack);
+		WRITE_ONCE(cpu->ring, pmk_buffer_ring(pmk_session.buffer));
+	}
+
+	/* A CPU may come online without us: passes that run there are flagged. */
+	if (!err || !opener)
+		return 0;
+	release_cpu(id);
+	return err;
+}
+
+int pmk_cpus_claim(struct netlink_ext_ack *extack)
+{
+	int state;
+
+	cpus_read_lock();
+	opener = extack;
+	state = cpuhp_setup_state_cpuslocked(CPUHP_AP_ONLINE_DYN, "pmk:online", claim_cpu,
+					     release_cpu);
+	opener = NULL;
+	cpus_read_unlock();
+	if (state < 0)
+		return state;
+	hotplug_state = state;
+	return 0;
+}
+
+void pmk_cpus_release(void)
+{
+	cpuhp_remove_state(hotplug_state);
+}

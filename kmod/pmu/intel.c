@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Intel's architectural performance monitoring, version 2 and later, as CPUID describes it. */
+#include <linux/bitfield.h>
+
+#include "netlink.h"
+#include "pmu/pmu.h"
+
+#define LEAF_PERFMON 0xa
+#define PERFMON_EAX_VERSION GENMASK(7, 0)
+#define PERFMON_EAX_COUNTERS GENMASK(15, 8)
+#define PERFMON_EAX_WIDTH GENMASK(23, 16)
+#define PERFMON_EDX_FIXED GENMASK(4, 0)
+#define PERFMON_EDX_WIDTH GENMASK(12, 5)
+
+#define LEAF_CORE_TYPE 0x1a
+#define CORE_TYPE_EAX_TYPE GENMASK(31, 24)
+
+#define LEAF_FEATURES 7
+#define FEATURES_1_EAX_PERFMON_EXT BIT(8)
+#define LEAF_PERFMON_EXT 0x23
+#define PERFMON_EXT_EAX_MASKS BIT(1)
+#define PERFMON_EXT_EBX_UMASK2 BIT(0)
+
+#define CAPABILITY_FREEZE_IN_SMM BIT_ULL(12)
+#define CAPABILITY_FULL_WIDTH BIT_ULL(13)
+
+/* Version 6 has more counters than fit at the old addresses. */
+#define V6_COUNT(n) (0x1900 + 4 * (n))
+#define V6_SELECTOR(n) (0x1901 + 4 * (n))
+#define V6_FIXED_COUNT(n) (0x1980 + 4 * (n))
+
+#define SELECTOR_UMASK2 GENMASK_ULL(47, 40)
+
+#define FIXED_KERNEL BIT_ULL(0)
+#define FIXED_USER BIT_ULL(1)
+#define FIXED_INTERRUPT BIT_ULL(3)
+#define FIXED_FIELD GENMASK_ULL(3, 0)
+#define FIXED_FIELD_BITS 4
+#define FIXED_MAX_COUNTERS 8
+#define FIXED_READ_INDEX BIT(30)
+#define FIXED_CYCLES PMK_FIXED_COUNTER(1)
+
+static unsigned int version;
+static u64 capabilities;
+static bool has_smi_count;
+
+enum intel_quirk {
+	QUIRK_SMM_COUNTS,
+	QUIRK_SHORT_WRITES,
+};
+
+static bool can_freeze_in_smm(void)
+{
+	return capabilities & CAPABILITY_FREEZE_IN_SMM;
+}
+
+static bool has_short_writes(void)
+{
+	return !(capabilities & CAPABILITY_FULL_WIDTH);
+}
+
+static const struct pmk_quirk quirks[] = {
+	[QUIRK_SMM_COUNTS] = { "SMM code can enter user counts: the counters freeze in SMM",
+			       can_freeze_in_smm },
+	[QUIRK_SHORT_WRITES] = { "no full-width writes: the counters are used as 32 bits wide",
+				 has_short_writes },
+	{}
+};
+
+static bool detect(void)
+{
+	u64 value;
+
+	if (!boot_cpu_has(X86_FEATURE_ARCH_PERFMON) || boot_cpu_data.x86_vendor != X86_VENDOR_INTEL)
+		return false;
+	version = FIELD_GET(PERFMON_EAX_VERSION, cpuid_eax(LEAF_PERFMON));
+	if (boot_cpu_has(X86_FEATURE_PDCM) && !rdmsrq_safe(MSR_IA32_PERF_CAPABILITIES, &value))
+		capabilities = value;
+	has_smi_count = !rdmsrq_safe(MSR_SMI_COUNT, &value);
+	return version >= 2 && !rdmsrq_safe(MSR_CORE_PERF_GLOBAL_CTRL, &value);
+}
+
+/* On a hybrid CPU, only this leaf gives each core type's own counters. */
+static void describe_extended(struct pmk_core_type *type, u32 *general, u32 *fixed)
+{
+	u32 eax, ebx, ecx, edx;
+
+	if (boot_cpu_data.cpuid_level < LEAF_PERFMON_EXT)
+		return;
+	cpuid_count(LEAF_FEATURES, 1, &eax, &ebx, &ecx, &edx);
+	if (!(eax & FEATURES_1_EAX_PERFMON_EXT))
+		return;
+	cpuid_count(LEAF_PERFMON_EXT, 0, &eax, &ebx, &ecx, &edx);
+	if (ebx & PERFMON_EXT_EBX_UMASK2)
+		type->config_mask |= SELECTOR_UMASK2;
+	if (eax & PERFMON_EXT_EAX_MASKS)
+		cpuid_count(LEAF_PERFMON_EXT, 1, general, fixed, &ecx, &edx);
+}
+
+static bool describe(struct pmk_core_type *type)
+{
+	u32 eax, ebx, ecx, edx, general, fixed;
+
+	cpuid_count(LEAF_PERFMON, 0, &eax, &ebx, &ecx, &edx);
+	general = BIT_ULL(min_t(u32, FIELD_GET(PERFMON_EAX_COUNTERS, eax), 32)) - 1;
+	fixed = (BIT(FIELD_GET(PERFMON_EDX_FIXED, edx)) - 1) | (version >= 5 ? ecx : 0);
+
+	type->version = version;
+	type->width = FIELD_GET(PERFMON_EAX_WIDTH, eax);
+	if (FIELD_GET(PERFMON_EDX_WIDTH, edx))
+		type->width = min_t(u32, type->width, FIELD_GET(PERFMON_EDX_WIDTH, edx));
+	if (pmk_pmu_has_quirk(QUIRK_SHORT_WRITES))
+		type->width = min(type->width, 32U);
+
+	/* Not any-thread, which would show what the sibling does. */
+	type->config_mask = X86_RAW_EVENT_MASK;
+	if (boot_cpu_has(X86_FEATURE_RTM))
+		type->config_mask |= HSW_IN_TX | HSW_IN_TX_CHECKPOINTED;
+	if (boot_cpu_has(X86_FEATURE_HYBRID_CPU))
+		type->id = FIELD_GET(CORE_TYPE_EAX_TYPE, cpuid_eax(LEAF_CORE_TYPE));
+	describe_extended(type, &general, &fixed);
+
+	/* Perf puts the placeholder on the fixed counter of cycles, or else on the first. */
+	type->counters = general | (u64)(fixed & (BIT(FIXED_MAX_COUNTERS) - 1)) << 32;
+	type->reserved = type->counters & BIT_ULL(FIXED_CYCLES) ?: BIT_ULL(0);
+	type->counters &= ~type->reserved;
+	return type->counters && type->width && type->width <= 64;
+}
+
+static u32 offcore_register(u64 config)
+{
+	switch (config & (ARCH_PERFMON_EVENTSEL_EVENT | ARCH_PERFMON_EVENTSEL_UMASK)) {
+	case 0x01b7:
+	case 0x012a:
+		return MSR_OFFCORE_RSP_0;
+	case 0x01bb:
+	case 0x02b7:
+	case 0x012b:
+		return MSR_OFFCORE_RSP_1;
+	default:
+		return 0;
+	}
+}
+
+static int encode_general(const struct pmk_counter_set *set, struct pmk_counter *counter,
+			  struct netlink_ext_ack *extack)
+{
+	const struct pmk_counter *other;
+	unsigned int n = counter->number;
+
+	counter->read_index = n;
+	counter->control = pmk_x86_selector(counter);
+	counter->control_reg = version >= 6 ? V6_SELECTOR(n) : MSR_ARCH_PERFMON_EVENTSEL0 + n;
+	if (version >= 6)
+		counter->count_reg = V6_COUNT(n);
+	else if (pmk_pmu_has_quirk(QUIRK_SHORT_WRITES))
+		counter->count_reg = MSR_ARCH_PERFMON_PERFCTR0 + n;
+	else
+		counter->count_reg = MSR_IA32_PMC0 + n;
+
+	if (!counter->extra)
+		return 0;
+	counter->extra_reg = offcore_register(counter->config);
+	if (!counter->extra_reg)
+		return pmk_refuse(extack, -EINVAL, "only an offcore response event takes a mask");
+	for (other = set->counters; other < counter; other++)
+		if (other->extra_reg == counter->extra_reg && other->extra != counter->extra)
+			return pmk_refuse(extack, -EINVAL,
+					  "two events need one offcore response register");
+	return 0;
+}
+
+static int encode(struct pmk_counter_set *set, struct pmk_counter *counter,
+		  struct netlink_ext_ack *extack)
+{
+	unsigned int n = counter->number - PMK_FIXED_COUNTER(0);
+	u64 field = 0;
+
+	if (counter->number < PMK_FIXED_COUNTER(0))
+		return encode_general(set, counter, extack);
+	if (counter->config || counter->extra)
+		return pmk_refuse(extack, -EINVAL, "a fixed counter takes no event code");
+
+	if (counter->modes & PMK_MODE_USER)
+		field |= FIXED_USER;
+	if (counter->modes & PMK_MODE_KERNEL)
+		field |= FIXED_KERNEL;
+	if (counter->interrupts)
+		field |= FIXED_INTERRUPT;
+	set->fixed_control |= field << (n * FIXED_FIELD_BITS);
+	set->fixed_mask |= FIXED_FIELD << (n * FIXED_FIELD_BITS);
+	counter->read_index = FIXED_READ_INDEX | n;
+	counter->count_reg = version >= 6 ? V6_FIXED_COUNT(n) : MSR_CORE_PERF_FIXED_CTR0 + n;
+	return 0;
+}
+
+static int claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
+{
+	int err;
+
+	if (native_rdmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL) & pmu->set->fixed_mask)
+		return pmk_x86_refuse_busy(extack);
+	err = pmk_x86_claim(pmu, extack);
+	if (!err && pmk_pmu_has_quirk(QUIRK_SMM_COUNTS))
+		pmu->saved_private = pmk_x86_update_msr(MSR_IA32_DEBUGCTLMSR,
+							DEBUGCTLMSR_FREEZE_IN_SMM, U64_MAX);
+	return err;
+}
+
+static void release(struct pmk_pmu_cpu *pmu)
+{
+	pmk_x86_release(pmu);
+	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, pmu->set->numbers);
+	if (pmk_pmu_has_quirk(QUIRK_SMM_COUNTS))
+		pmk_x86_update_msr(MSR_IA32_DEBUGCTLMSR, DEBUGCTLMSR_FREEZE_IN_SMM,
+				   pmu->saved_private);
+}
+
+/* The shared registers keep the placeholder's bits, which are perf's. */
+static void start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+{
+	const struct pmk_counter_set *set = pmu->set;
+
+	pmk_x86_start(pmu, counts);
+	pmk_x86_update_msr(MSR_CORE_PERF_FIXED_CTR_CTRL, set->fixed_mask, set->fixed_control);
+	pmk_x86_update_msr(MSR_CORE_PERF_GLOBAL_CTRL, set->numbers, U64_MAX);
+}
+
+static void stop(struct pmk_pmu_cpu *pmu)
+{
+	pmk_x86_update_msr(MSR_CORE_PERF_FIXED_CTR_CTRL, pmu->set->fixed_mask, 0);
+	pmk_x86_stop(pmu);
+}
+
+static unsigned int verify(const struct pmk_pmu_cpu *pmu)
+{
+	const struct pmk_counter_set *set = pmu->set;
+
+	if (pmk_x86_selectors_intact(set) &&
+	    (native_rdmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL) & set->fixed_mask) == set->fixed_control &&
+	    !(set->numbers & ~native_rdmsrq(MSR_CORE_PERF_GLOBAL_CTRL)))
+		return 0;
+	return PMK_HAZARD_TAMPERED;
+}
+
+static bool can_count_smis(bool held)
+{
+	return has_smi_count;
+}
+
+static u32 read_smis(const struct pmk_pmu_cpu *pmu)
+{
+	return native_rdmsrq(MSR_SMI_COUNT);
+}
+
+const struct pmk_pmu_ops pmk_intel_ops = {
+	.name = "intel",
+	.quirks = quirks,
+	.detect = detect,
+	.describe = describe,
+	.encode = encode,
+	.claim = claim,
+	.release = release,
+	.start = start,
+	.stop = stop,
+	.verify = verify,
+	.can_count_smis = can_count_smis,
+	.read_smis = read_smis,
+};

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * What all PMUs have in common: finding them, and owning one beside perf.
+ *
+ * A pinned, exclusive perf event, the placeholder, keeps perf's other events
+ * off a CPU, where they read "not counted". It takes one counter. The rest are
+ * ours to program.
+ */
+#include <linux/cpu.h>
+#include <linux/smp.h>
+
+#include "cpu.h"
+#include "netlink.h"
+#include "pass.h"
+#include "pmu/pmu.h"
+
+/* Counters this narrow are read so often, far sooner than they can run half their range. */
+#define NARROW_MASK U32_MAX
+#define POLL_NS (20 * NSEC_PER_MSEC)
+
+struct pmk_pmu pmk_pmu;
+
+static struct cpumask surveyed;
+
+static void init_placeholder(struct perf_event_attr *attr)
+{
+	*attr = (struct perf_event_attr){
+		.size = sizeof(*attr),
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.pinned = true,
+		.exclusive = true,
+	};
+}
+
+/* A hypervisor may advertise a PMU that it does not provide, and perf has tested that. */
+static bool __init perf_has_pmu(void)
+{
+	struct perf_event_attr attr;
+	struct perf_event *event;
+
+	init_placeholder(&attr);
+	attr.disabled = true;
+	cpus_read_lock();
+	event = perf_event_create_kernel_counter(&attr, cpumask_first(cpu_online_mask), NULL, NULL,
+						 NULL);
+	cpus_read_unlock();
+	if (IS_ERR(event))
+		return PTR_ERR(event) == -EBUSY || PTR_ERR(event) == -ENOMEM;
+	perf_event_release_kernel(event);
+	return true;
+}
+
+void __init pmk_pmu_init(void)
+{
+	static const struct pmk_pmu_ops *const backends[] = { PMK_PMU_BACKENDS };
+	unsigned int i;
+
+	if (!perf_has_pmu())
+		return;
+	for (i = 0; i < ARRAY_SIZE(backends) && !pmk_pmu.ops; i++)
+		if (backends[i]->detect())
+			pmk_pmu.ops = backends[i];
+	for (i = 0; pmk_pmu.ops && pmk_pmu.ops->quirks[i].description; i++)
+		if (pmk_pmu.ops->quirks[i].applies())
+			pmk_pmu.quirks |= BIT(i);
+}
+
+static void survey_cpu(void *unused)
+{
+	/* Too large for an interrupt's stack; the CPUs take turns. */
+	static struct pmk_core_type found;
+	unsigned int i;
+
+	memset(&found, 0, sizeof(found));
+	if (!pmk_pmu.ops->describe(&found))
+		return;
+	for (i = 0; i < pmk_pmu.nr_core_types; i++)
+		if (pmk_pmu.core_types[i].id == found.id &&
+		    pmk_pmu.core_types[i].counters == found.counters)
+			break;
+	if (i == PMK_MAX_CORE_TYPES)
+		return;
+	if (i == pmk_pmu.nr_core_types)
+		pmk_pmu.core_types[pmk_pmu.nr_core_types++] = found;
+	cpumask_set_cpu(smp_processor_id(), &pmk_pmu.core_types[i].cpus);
+}
+
+void pmk_pmu_survey(void)
+{
+	int cpu;
+
+	if (!pmk_pmu.ops)
+		return;
+	cpus_read_lock();
+	for_each_online_cpu(cpu)
+		if (!cpumask_test_and_set_cpu(cpu, &surveyed))
+			smp_call_function_single(cpu, survey_cpu, NULL, true);
+	cpus_read_unlock();
+}
+
+int pmk_pmu_core_type(unsigned int cpu)
+{
+	unsigned int i;
+
+	for (i = 0; i < pmk_pmu.nr_core_types; i++)
+		if (cpumask_test_cpu(cpu, &pmk_pmu.core_types[i].cpus))
+			return i;
+	return -ENODEV;
+}
+
+bool pmk_pmu_counts_smis(bool held)
+{
+	return pmk_pmu.ops && pmk_pmu.ops->can_count_smis && pmk_pmu.ops->can_count_smis(held);
+}
+
+int pmk_pmu_add_counter(struct pmk_counter_set *set, unsigned int core_type,
+			const struct pmk_counter *counter, struct netlink_ext_ack *extack)
+{
+	const struct pmk_core_type *type = &pmk_pmu.core_types[core_type];
+	const struct pmk_counter *other;
+	struct pmk_counter *added;
+
+	if (!pmk_pmu.nr_core_types)
+		return pmk_refuse(extack, -EOPNOTSUPP,
+				  "this machine has no PMU; use -e time, or --engine step");
+	if (core_type >= pmk_pmu.nr_core_types ||
+	    !(type->counters & ~set->numbers & BIT_ULL(counter->number)))
+		return pmk_refuse(extack, -EINVAL,
+				  "that counter does not exist, is reserved, or is used twice");
+	for_each_counter(other, set)
+		if (other->slot == counter->slot)
+			return pmk_refuse(extack, -EINVAL,
+					  "two counters of one core type feed the same slot");
+	if (counter->config & ~type->config_mask)
+		return pmk_refuse(extack, -EINVAL,
+				  "an event sets selector bits that are reserved on this CPU");
+
+	added = &set->counters[set->nr_counters++];
+	*added = *counter;
+	set->numbers |= BIT_ULL(counter->number);
+	set->width_mask = GENMASK_ULL(type->width - 1, 0);
+	return pmk_pmu.ops->encode(set, added, extack);
+}
+
+static enum hrtimer_restart poll_counters(struct hrtimer *timer)
+{
+	struct pmk_cpu *cpu;
+	unsigned long flags;
+
+	cpu = pmk_cpu_lock(&flags);
+	if (cpu->thread)
+		pmk_passes_flag(cpu->thread, pmk_pmu_read(&cpu->pmu, &cpu->thread->counts));
+	pmk_cpu_unlock(cpu, flags);
+	hrtimer_forward_now(timer, POLL_NS);
+	return HRTIMER_RESTART;
+}
+
+int pmk_pmu_claim(struct pmk_pmu_cpu *pmu, unsigned int cpu, const struct pmk_counter_set *set,
+		  struct netlink_ext_ack *extack)
+{
+	struct perf_event_attr attr;
+	struct perf_event *event;
+	unsigned long flags;
+	int err;
+
+	init_placeholder(&attr);
+	if (pmk_pmu.ops->choose_placeholder)
+		pmk_pmu.ops->choose_placeholder(&attr, set);
+	event = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	if (IS_ERR(event))
+		return pmk_refuse(extack, PTR_ERR(event),
+				  "perf would not lend the PMU; unload other PMU drivers");
+	if (event->state != PERF_EVENT_STATE_ACTIVE) {
+		perf_event_release_kernel(event);
+		return pmk_refuse(extack, -EBUSY,
+				  "the counters are busy with a pinned perf event; stop its owner, "
+				  "or choose other CPUs with --cpu");
+	}
+
+	local_irq_save(flags);
+	pmu->placeholder = event;
+	pmu->set = set;
+	err = pmk_pmu.ops->claim(pmu, extack);
+	if (err)
+		pmu->set = NULL;
+	local_irq_restore(flags);
+	if (err) {
+		perf_event_release_kernel(event);
+		return err;
+	}
+
+	hrtimer_setup(&pmu->poll_timer, poll_counters, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL_PINNED_HARD);
+	if (set->nr_counters && set->width_mask <= NARROW_MASK)
+		hrtimer_start(&pmu->poll_timer, POLL_NS, HRTIMER_MODE_REL_PINNED_HARD);
+	return 0;
+}
+
+void pmk_pmu_release(struct pmk_pmu_cpu *pmu)
+{
+	unsigned long flags;
+
+	pmu->counts_smis = false;
+	if (!pmu->set)
+		return;
+	hrtimer_cancel(&pmu->poll_timer);
+	local_irq_save(flags);
+	pmk_pmu.ops->release(pmu);
+	pmu->set = NULL;
+	local_irq_restore(flags);
+	perf_event_release_kernel(pmu->placeholder);
+}
+
+void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+{
+	if (pmu->counts_smis)
+		pmu->smis = pmk_pmu.ops->read_smis(pmu);
+	if (pmu->set)
+		pmk_pmu.ops->start(pmu, counts);
+}
+
+unsigned int pmk_pmu_stop(struct pmk_pmu_cpu *pmu, struct pmk_counts *counts)
+{
+	unsigned int hazards = 0;
+
+	if (pmu->set) {
+		hazards = pmk_pmu.ops->verify(pmu);
+		pmk_pmu.ops->stop(pmu);
+	}
+	return hazards | pmk_pmu_read(pmu, counts);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What Intel's and AMD's counters share. */
+#ifndef PMK_PMU_X86_H
+#define PMK_PMU_X86_H
+
+#include <asm/msr.h>
+#include <asm/perf_event.h>
+
+#define PMK_PMU_BACKENDS &pmk_intel_ops
+
+extern const struct pmk_pmu_ops pmk_intel_ops;
+
+static __always_inline u64 pmk_counter_read(const struct pmk_counter *counter)
+{
+	return native_read_pmc(counter->read_index);
+}
+
+static __always_inline bool pmk_x86_selectors_intact(const struct pmk_counter_set *set)
+{
+	const struct pmk_counter *counter, *end = set->counters + set->nr_counters;
+
+	for (counter = set->counters; counter < end; counter++)
+		if (counter->control_reg && native_rdmsrq(counter->control_reg) != counter->control)
+			return false;
+	return true;
+}
+
+/* The selector's value, with its mode, enable and interrupt bits. */
+u64 pmk_x86_selector(const struct pmk_counter *counter);
+
+/* The parts of the operations of those names that concern single counters. */
+int pmk_x86_claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack);
+void pmk_x86_release(struct pmk_pmu_cpu *pmu);
+void pmk_x86_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts);
+void pmk_x86_stop(struct pmk_pmu_cpu *pmu);
+
+int pmk_x86_refuse_busy(struct netlink_ext_ack *extack);
+
+/* Replaces the bits of @mask with those of @bits, and returns the old value. */
+u64 pmk_x86_update_msr(u32 msr, u64 mask, u64 bits);
+
+#endif /* PMK_PMU_X86_H */

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Follows what each process maps, to place the regions in it and to tell user space. */
+#include <linux/mm.h>
+#include <linux/sched/clock.h>
+#include <linux/sched/coredump.h>
+#include <linux/slab.h>
+
+#include "cpu.h"
+#include "process.h"
+#include "thread.h"
+
+#define for_each_point(index, role)                                    \
+	for ((index) = 0; (index) < pmk_session.nr_regions; (index)++) \
+		for ((role) = 0; (role) < PMK_NR_POINTS; (role)++)
+
+static void place(struct pmk_process *process, unsigned int index, enum pmk_role role,
+		  unsigned long address)
+{
+	WRITE_ONCE(process->points[index][role], address);
+	if (role == PMK_START && address != PMK_NOWHERE)
+		set_bit(index, &pmk_session.placed);
+}
+
+struct pmk_process *pmk_process_create(const struct pmk_process *parent, gfp_t gfp)
+{
+	struct pmk_process *process = kzalloc(sizeof(*process), gfp);
+	unsigned int index, role;
+
+	if (!process)
+		return NULL;
+	refcount_set(&process->refcount, 1);
+	for_each_point(index, role) {
+		const struct pmk_point *point = &pmk_session.regions[index].points[role];
+
+		if (parent)
+			place(process, index, role, READ_ONCE(parent->points[index][role]));
+		else if (point->file || !point->address)
+			place(process, index, role, PMK_NOWHERE);
+		else
+			place(process, index, role, point->address);
+	}
+	return process;
+}
+
+void pmk_process_put(struct pmk_process *process)
+{
+	if (process && refcount_dec_and_test(&process->refcount))
+		kfree(process);
+}
+
+bool pmk_process_is_private(struct task_struct *task, struct mm_struct *mm)
+{
+	return !pmk_session.may_follow_any_task && get_dumpable(mm) != SUID_DUMP_USER;
+}
+
+/* The inode that the user opened, which on overlayfs is not the one that is mapped. */
+static const struct inode *visible_inode(struct file *file)
+{
+	return d_inode(file_user_path(file)->dentry);
+}
+
+/* Writes @record, filling in its header but for the type and the size. */
+static void report(struct pmk_record *record, struct task_struct *task)
+{
+	struct pmk_cpu *cpu;
+	unsigned long flags;
+	void *room;
+
+	record->pid = task_tgid_nr_ns(task, pmk_session.pid_ns);
+	record->tid = task_pid_nr_ns(task, pmk_session.pid_ns);
+
+	cpu = pmk_cpu_lock(&flags);
+	record->cpu = cpu->id;
+	record->time = local_clock();
+	room = cpu->ring ? pmk_ring_reserve(cpu->ring, record->size) : NULL;
+	if (room) {
+		memcpy(room, record, record->size);
+		pmk_ring_commit(cpu->ring);
+	}
+	pmk_cpu_unlock(cpu, flags);
+}
+
+void pmk_process_report(enum pmk_record_type type, struct task_struct *task, pid_t parent_pid)
+{
+	struct pmk_task_record record = {
+		.header.type = type,
+		.header.size = sizeof(record),
+		.parent_pid = parent_pid,
+	};
+
+	if (!(pmk_session.flags & PMK_SESSION_MAPS))
+		return;
+	strscpy(record.name, task->comm, sizeof(record.name));
+	report(&record.header, task);
+}
+
+static void report_map(struct task_struct *task, struct file *file, const char *name,
+		       unsigned long start, unsigned long length, u64 offset)
+{
+	struct pmk_map_record *record;
+	size_t used;
+
+	if (!(pmk_session.flags & PMK_SESSION_MAPS))
+		return;
+	record = kzalloc(PAGE_SIZE, PMK_GFP_HOOK);
+	if (!record) {
+		atomic64_inc(&pmk_session.lost_tasks);
+		return;
+	}
+	if (file) {
+		name = d_path(file_user_path(file), record->path, SZ_4K - sizeof(*record));
+		if (IS_ERR(name))
+			name = "";
+		record->inode = visible_inode(file)->i_ino;
+	}
+	used = strlen(name) + 1;
+	memmove(record->path, name, used);
+	memset(record->path + used, 0, ALIGN(used, 8) - used);
+
+	record->header.type = PMK_RECORD_MAP;
+	record->header.size = sizeof(*record) + ALIGN(used, 8);
+	record->start = start;
+	record->length = length;
+	record->offset = offset;
+	report(&record->header, task);
+	kfree(record);
+}
+
+static bool place_in_file(struct pmk_process *process, struct file *file, unsigned long start,
+			  unsigned long length, u64 offset)
+{
+	unsigned int index, role;
+	bool moved = false;
+
+	for_each_point(index, role) {
+		const struct pmk_point *point = &pmk_session.regions[index].points[role];
+		unsigned long address = start + (point->offset - offset) + point->address;
+
+		if (!point->file || visible_inode(point->file) != visible_inode(file) ||
+		    point->offset - offset >= length)
+			continue;
+		/* A trigger in the kernel's half could bring the machine down. */
+		if (address < PAGE_SIZE || address >= TASK_SIZE_MAX)
+			continue;
+		place(process, index, role, address);
+		moved = true;
+	}
+	return moved;
+}
+
+bool pmk_process_map(struct pmk_process *process, struct file *file, unsigned long start,
+		     unsigned long length, u64 offset)
+{
+	report_map(current, file, "", start, length, offset);
+	return file && place_in_file(process, file, start, length, offset);
+}
+
+bool pmk_process_unmap(struct pmk_process *process, unsigned long start, unsigned long length)
+{
+	unsigned int index, role;
+	bool moved = false;
+
+	for_each_point(index, role) {
+		if (pmk_session.regions[index].points[role].file &&
+		    READ_ONCE(process->points[index][role]) - start < length) {
+			place(process, index, role, PMK_NOWHERE);
+			moved = true;
+		}
+	}
+	return moved;
+}
+
+void pmk_process_scan(struct pmk_process *process, struct task_struct *task, struct mm_struct *mm)
+{
+	VMA_ITERATOR(iterator, mm, 0);
+	struct vm_area_struct *vma;
+
+	for_each_vma(iterator, vma) {
+		unsigned long length = vma->vm_end - vma->vm_start;
+		u64 offset = vma->vm_file ? (u64)vma->vm_pgoff << PAGE_SHIFT : 0;
+		bool is_vdso = vma->vm_start == (unsigned long)mm->context.vdso;
+
+		if (!(vma->vm_flags & VM_EXEC))
+			continue;
+		report_map(task, vma->vm_file, is_vdso ? "[vdso]" : "", vma->vm_start, length,
+			   offset);
+		if (vma->vm_file)
+			place_in_file(process, vma->vm_file, vma->vm_start, length, offset);
+	}
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_THREAD_H
+#define PMK_THREAD_H
+
+#include <linux/pmk_record.h>
+#include <linux/sched.h>
+
+#include "arch/arch.h"
+#include "pmu/pmu.h"
+#include "process.h"
+
+/* The hooks cannot sleep. A failure there is counted as a lost task. */
+#define PMK_GFP_HOOK (GFP_ATOMIC | __GFP_NOWARN)
+
+/* One thread's standing with one region. */
+struct pmk_pass {
+	bool inside; /* even if this pass is not one to measure */
+	u8 region;
+	u8 core_types;
+	u16 hazards;
+	struct pmk_pass *next_open;
+	struct pmk_frame frame;
+	unsigned long step_from; /* a trigger here waits at @step_to instead */
+	unsigned long step_to; /* or 0 */
+
+	u64 index;
+	u64 noise[PMK_NR_NOISE];
+
+	/* The clock, and the thread's running totals, when the pass began. */
+	u64 time;
+	u64 traps;
+	struct pmk_counts counts;
+};
+
+/* A followed thread. Its CPU's lock protects it while it runs; otherwise it rests. */
+struct pmk_thread {
+	struct task_struct *task;
+	struct pmk_process *process; /* NULL while it waits for its exec */
+	u32 pid;
+	u32 tid;
+	int last_cpu;
+
+	/* Several triggers can share a trap, which counts once. */
+	u32 trap_triggers;
+	unsigned long trap_ip;
+	u64 traps;
+
+	struct pmk_counts counts;
+	struct pmk_pass *open; /* the passes that are being measured */
+
+	struct hlist_node node;
+	struct rcu_head rcu;
+	struct pmk_pass passes[]; /* by region */
+};
+
+/* For hooks, which RCU waits for. */
+struct pmk_thread *pmk_thread_find(const struct task_struct *task);
+/* The same, but only if it is to be measured now. */
+struct pmk_thread *pmk_thread_find_active(const struct task_struct *task);
+
+/* Follows the threads of @task's process, or only @task from its next exec. */
+int pmk_threads_attach(struct task_struct *task, struct mm_struct *mm, bool on_exec);
+/* Ends every pass, and frees every thread. The hooks must be gone. */
+void pmk_threads_release(void);
+
+/* What the current task, which is @thread or @parent, has done. */
+void pmk_thread_forked(struct pmk_thread *parent, struct task_struct *child);
+void pmk_thread_execed(struct pmk_thread *thread);
+void pmk_thread_exited(struct pmk_thread *thread);
+
+#endif /* PMK_THREAD_H */

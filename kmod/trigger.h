@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_TRIGGER_H
+#define PMK_TRIGGER_H
+
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+
+#include "session.h"
+
+/* Where a trigger rests: no program maps the first page, or jumps to its end. */
+#define PMK_NOWHERE (PAGE_SIZE - 8)
+
+/*
+ * A hardware breakpoint on one CPU. Perf grants the debug register, so that
+ * debuggers keep theirs, and it stays installed for the whole session.
+ */
+struct pmk_trigger {
+	struct perf_event *event;
+	unsigned long address;
+	unsigned int slot; /* the debug register, where the architecture needs it */
+	unsigned int region;
+	enum pmk_role role;
+	u32 bit; /* tells it from the CPU's other triggers */
+	bool on_data;
+};
+
+unsigned int pmk_trigger_count(void);
+
+/* It starts out aimed nowhere. @like gives its type, its length and its privilege. */
+int pmk_trigger_create(struct pmk_trigger *trigger, unsigned int cpu, const struct pmk_point *like,
+		       bool in_kernel, perf_overflow_handler_t handler);
+void pmk_trigger_destroy(struct pmk_trigger *trigger);
+
+/* Aims it through perf's driver. On its own CPU, with interrupts off. */
+void pmk_trigger_install(struct pmk_trigger *trigger, unsigned long address);
+
+#endif /* PMK_TRIGGER_H */
