@@ -6,11 +6,17 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+/* kselftest.h has these two as well. */
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
+#ifndef __printf
+#define __printf(string, first) __attribute__((format(printf, string, first)))
+#endif
+
 #define BIT(n) (1ULL << (n))
 #define NSEC_PER_SEC 1000000000ULL
 
-#define __printf(string, first) __attribute__((format(printf, string, first)))
 #define __maybe_unused __attribute__((unused))
 #define __cleanup(function) __attribute__((cleanup(function)))
 
