@@ -185,11 +185,6 @@ void step_cpu_count_sequence(const struct step_insn *insn, uint64_t start,
 	counts->uncertain |= ways_here != 1;
 }
 
-int step_cpu_hide_step(pid_t tid, const struct step_insn *insn, const struct step_regs *after)
-{
-	return 0;
-}
-
 int step_cpu_rearm_here(pid_t tid, const struct step_regs *regs)
 {
 	return 0;

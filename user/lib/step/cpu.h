@@ -40,7 +40,7 @@ enum step_kind {
 	STEP_RETURN,
 	STEP_SYSCALL,
 	STEP_TRAP, /* raises a SIGTRAP of the program's own */
-	STEP_PUSH_FLAGS, /* would show the program the trap flag */
+	STEP_FLAGS, /* PUSHF or POPF: if stepped, the trap flag becomes the program's own */
 	STEP_REPEAT, /* a REP string: one instruction, but a step for each round */
 	STEP_EXCLUSIVE, /* from a load-exclusive to its store, which fails if stepped */
 };
@@ -48,7 +48,7 @@ enum step_kind {
 struct step_insn {
 	enum step_kind kind;
 	const uint8_t *code;
-	unsigned int length; /* of STEP_REPEAT and STEP_EXCLUSIVE only */
+	unsigned int length; /* of STEP_EXCLUSIVE only */
 	/* If there are any, run to one of these instead of stepping. */
 	unsigned int nr_exits;
 	uint64_t exits[STEP_MAX_EXITS];
@@ -98,8 +98,6 @@ bool step_cpu_begins_sequence(const uint8_t *code);
 /* Adds what ran of a STEP_EXCLUSIVE that began at @start. */
 void step_cpu_count_sequence(const struct step_insn *insn, uint64_t start,
 			     const struct step_regs *after, struct step_counts *counts);
-/* Undoes what stepping @insn has let the program see. */
-int step_cpu_hide_step(pid_t tid, const struct step_insn *insn, const struct step_regs *after);
 /* Makes a breakpoint that has just fired fire again when a handler returns to it. */
 int step_cpu_rearm_here(pid_t tid, const struct step_regs *regs);
 

@@ -80,7 +80,7 @@ static int plan_step(struct step_engine *engine, struct step_thread *thread)
 
 	if (thread->insn.nr_exits && traps_fit(engine, &traps)) {
 		thread->motion = STEP_LEAPING;
-	} else if (thread->insn.kind == STEP_EXCLUSIVE) {
+	} else if (thread->insn.nr_exits && thread->insn.kind != STEP_REPEAT) {
 		errno = ENOSPC;
 		return -1;
 	} else {
@@ -301,13 +301,10 @@ static int on_trap(struct step_engine *engine, struct step_thread *thread, const
 		hits = step_cpu_data_hits(thread->tid, &thread->traps, info, after);
 
 	if (has_instruction(thread)) {
-		if (after->pc != thread->regs.pc || (stepped && thread->insn.kind != STEP_REPEAT)) {
+		if (after->pc != thread->regs.pc || (stepped && thread->insn.kind != STEP_REPEAT))
 			retire(engine, thread, after);
-			if (step_cpu_hide_step(thread->tid, &thread->insn, after))
-				return -1;
-		} else {
+		else
 			arrive(engine, thread);
-		}
 	}
 	thread->regs = *after;
 
@@ -419,7 +416,6 @@ int step_thread_detach(struct step_thread *thread, int status)
 {
 	int event = status >> 16, signal = WSTOPSIG(status);
 	siginfo_t info = {};
-	struct step_regs after;
 
 	step_unpin(thread->tid, &thread->pin);
 	if (event == PTRACE_EVENT_EXEC || event == PTRACE_EVENT_EXIT)
@@ -429,9 +425,6 @@ int step_thread_detach(struct step_thread *thread, int status)
 
 	if (!event && signal == SIGTRAP)
 		tracee_request(PTRACE_GETSIGINFO, thread->tid, 0, (uintptr_t)&info);
-	if (is_our_trap(&info) && thread->motion == STEP_STEPPING &&
-	    !step_cpu_read(thread->tid, &after, false) && after.pc != thread->regs.pc)
-		step_cpu_hide_step(thread->tid, &thread->insn, &after);
 	if (event || signal == SYSCALL_STOP || is_our_trap(&info) ||
 	    (signal == SIGTRAP && thread->motion == STEP_TO_HANDLER))
 		signal = 0;

@@ -13,7 +13,6 @@
 
 #ifdef __x86_64__
 
-#define FLAG_TRAP BIT(8)
 #define FLAG_RESUME BIT(16)
 #define SYSCALL_LENGTH 2
 #define NR_DEBUG_ADDRESSES 4
@@ -68,7 +67,8 @@ static enum step_kind classify(uint8_t opcode, uint8_t next, bool repeats)
 	case 0xaa ... 0xaf:
 		return repeats ? STEP_REPEAT : STEP_PLAIN;
 	case 0x9c:
-		return STEP_PUSH_FLAGS;
+	case 0x9d:
+		return STEP_FLAGS;
 	case 0xc2:
 	case 0xc3:
 		return STEP_RETURN;
@@ -107,11 +107,8 @@ void step_cpu_decode(struct step_insn *insn, const uint8_t *code, size_t size,
 		return;
 
 	insn->kind = classify(code[at], at + 1 < size ? code[at + 1] : 0, repeats);
-	if (insn->kind == STEP_REPEAT) {
-		insn->length = at + 1;
-		insn->exits[0] = regs->pc + insn->length;
-		insn->nr_exits = regs->all.rcx > SHORT_REPEAT;
-	}
+	if (insn->kind == STEP_FLAGS || (insn->kind == STEP_REPEAT && regs->all.rcx > SHORT_REPEAT))
+		insn->exits[insn->nr_exits++] = regs->pc + at + 1;
 }
 
 bool step_cpu_begins_sequence(const uint8_t *code)
@@ -122,18 +119,6 @@ bool step_cpu_begins_sequence(const uint8_t *code)
 void step_cpu_count_sequence(const struct step_insn *insn, uint64_t start,
 			     const struct step_regs *after, struct step_counts *counts)
 {
-}
-
-/* Popped again, the trap flag would be the program's own, and kill it after the pass. */
-int step_cpu_hide_step(pid_t tid, const struct step_insn *insn, const struct step_regs *after)
-{
-	uint64_t flags;
-
-	if (insn->kind != STEP_PUSH_FLAGS)
-		return 0;
-	if (tracee_peek(PTRACE_PEEKDATA, tid, after->sp, &flags))
-		return -1;
-	return tracee_request(PTRACE_POKEDATA, tid, after->sp, flags & ~FLAG_TRAP);
 }
 
 int step_cpu_rearm_here(pid_t tid, const struct step_regs *regs)

@@ -1,0 +1,439 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * paths SCENARIO [NUMBER]
+ *
+ * The ways into and out of a region. Prints "done" if it ran as it does alone.
+ */
+#include <dlfcn.h>
+#include <err.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#define STACK_SIZE (256 << 10)
+#define MAX_THREADS 64
+
+/* With the instructions that each runs, its return included. */
+extern "C" {
+void work(long n); /* 2n + 1; its entry is a loop head */
+void tail(long n); /* 2n + 2 */
+void descend(long n); /* 6n - 1, n calls deep */
+void through(void (*function)(long), long n); /* 6, and the function's */
+long read_byte(int fd, char *byte); /* 4 */
+void touch(long value); /* writes first, reads it 2 later, and writes second 3 after that */
+void awkward(uint64_t *zero); /* 10 on x86, 13 on arm64 */
+
+uint64_t first;
+uint32_t second = 1;
+}
+
+static long number = 1;
+static char **arguments;
+static sigjmp_buf landing;
+static ucontext_t outside, inside;
+
+/* 27 instructions in through(), 21 of them in work(). */
+static void plain(void)
+{
+	through(work, 10);
+}
+
+static void *repeat_plain(void *)
+{
+	for (long i = 0; i < number; i++)
+		plain();
+	return NULL;
+}
+
+static void repeat(void)
+{
+	repeat_plain(NULL);
+}
+
+static void growing(void)
+{
+	for (long i = 1; i <= number; i++)
+		work(i);
+}
+
+static void tail_call(void)
+{
+	tail(number);
+}
+
+static void recursion(void)
+{
+	descend(number);
+	descend(2);
+}
+
+static void jump_out(long)
+{
+	siglongjmp(landing, 1);
+}
+
+static void jump_out_of_handler(int)
+{
+	jump_out(0);
+}
+
+static void raise_signal(long signal)
+{
+	raise(signal);
+}
+
+/* Twice from one place, so that the second call has the first one's frame. */
+static void leave_twice(void (*leave)(long), long n)
+{
+	for (volatile int i = 0; i < 2; i = i + 1)
+		if (!sigsetjmp(landing, 1))
+			through(leave, n);
+	plain();
+}
+
+static void by_longjmp(void)
+{
+	leave_twice(jump_out, 0);
+}
+
+static void by_handler(void)
+{
+	signal(SIGUSR1, jump_out_of_handler);
+	leave_twice(raise_signal, SIGUSR1);
+}
+
+static void by_throw(void)
+{
+	for (int i = 0; i < 2; i++) {
+		try {
+			through([](long) { throw 1; }, 0);
+		} catch (int) {
+		}
+	}
+	plain();
+}
+
+/* Neither leaves through(). */
+static void caught_inside(void)
+{
+	through(
+		[](long) {
+			try {
+				throw 1;
+			} catch (int) {
+			}
+			if (!sigsetjmp(landing, 0))
+				jump_out(0);
+		},
+		0);
+}
+
+static void make_coroutine(void (*body)(void))
+{
+	static char stack[STACK_SIZE];
+
+	getcontext(&inside);
+	inside.uc_stack.ss_sp = stack;
+	inside.uc_stack.ss_size = sizeof(stack);
+	inside.uc_link = &outside;
+	makecontext(&inside, body, 0);
+}
+
+static void by_swap_up(void)
+{
+	make_coroutine([] { through([](long) { swapcontext(&inside, &outside); }, 0); });
+	swapcontext(&outside, &inside);
+	plain();
+}
+
+static void by_swap_down(void)
+{
+	make_coroutine([] {
+		plain();
+		exit(puts("done") < 0);
+	});
+	through([](long) { swapcontext(&outside, &inside); }, 0);
+}
+
+/* The handler runs above through()'s frame, and returns. */
+static void signal_stack(void)
+{
+	char above[STACK_SIZE];
+	stack_t stack = { above, 0, sizeof(above) };
+	struct sigaction action = {};
+
+	action.sa_handler = [](int) { getppid(); };
+	action.sa_flags = SA_ONSTACK;
+	if (sigaltstack(&stack, NULL) || sigaction(SIGUSR1, &action, NULL))
+		err(1, "sigaltstack");
+	through(raise_signal, SIGUSR1);
+	stack.ss_flags = SS_DISABLE;
+	sigaltstack(&stack, NULL);
+}
+
+static void by_exit(void)
+{
+	plain();
+	through([](long) { _exit(3); }, 0);
+}
+
+static void by_signal(void)
+{
+	plain();
+	through(raise_signal, SIGTERM);
+}
+
+static void exec_repeat(long)
+{
+	execl(arguments[0], arguments[0], "repeat", NULL);
+	err(1, "exec");
+}
+
+static void by_exec(void)
+{
+	through(exec_repeat, 0);
+}
+
+static void run_threads(int count, void *(*body)(void *))
+{
+	pthread_t threads[MAX_THREADS];
+
+	for (int i = 0; i < count; i++)
+		if (pthread_create(&threads[i], NULL, body, NULL))
+			errx(1, "pthread_create");
+	for (int i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void threads(void)
+{
+	run_threads(4, repeat_plain);
+	plain();
+}
+
+static void exec_in_thread(void)
+{
+	run_threads(1, [](void *) -> void * {
+		by_exec();
+		return NULL;
+	});
+}
+
+static void reap(void)
+{
+	int status;
+
+	while (wait(&status) > 0)
+		if (status)
+			errx(1, "a child ended with the wait status %#x", status);
+}
+
+static void children(void)
+{
+	plain();
+	if (!fork()) {
+		plain();
+		_exit(0);
+	}
+	reap();
+	if (!vfork())
+		exec_repeat(0);
+	reap();
+}
+
+static void wait_until_asleep(pid_t pid)
+{
+	char path[32], state = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	while (usleep(20000), state != 'S') {
+		FILE *file = fopen(path, "r");
+
+		if (!file || fscanf(file, "%*d %*s %c", &state) != 1)
+			_exit(1);
+		fclose(file);
+	}
+}
+
+/* A child sends @signal into the system call of read_byte(), and then its byte. */
+static void interrupt_read(int signal)
+{
+	int fds[2];
+	char byte;
+
+	if (pipe(fds))
+		err(1, "pipe");
+	if (!fork()) {
+		wait_until_asleep(getppid());
+		kill(getppid(), signal);
+		if (signal == SIGSTOP) {
+			usleep(300000);
+			kill(getppid(), SIGCONT);
+		}
+		wait_until_asleep(getppid());
+		_exit(write(fds[1], "", 1) != 1);
+	}
+	if (read_byte(fds[0], &byte) != 1)
+		errx(1, "the read was not restarted");
+	reap();
+}
+
+static void ignored_signal(void)
+{
+	interrupt_read(SIGWINCH);
+}
+
+static void stop_signal(void)
+{
+	interrupt_read(SIGSTOP);
+}
+
+static void caught_signal(void)
+{
+	signal(SIGUSR1, [](int) {});
+	interrupt_read(SIGUSR1);
+}
+
+static void own_traps(void)
+{
+	static volatile int caught;
+
+	signal(SIGTRAP, [](int) { caught = caught + 1; });
+	through(
+		[](long) {
+			raise(SIGTRAP);
+			raise(SIGTRAP);
+		},
+		0);
+	if (caught != 2)
+		errx(1, "%d traps", caught);
+}
+
+static void awkward_code(void)
+{
+	uint64_t word = 0;
+
+	awkward(&word);
+}
+
+/* One address holds first an instruction that is no branch, then a jump to the next. */
+static void changing_code(void)
+{
+#ifdef __x86_64__
+	static const uint8_t versions[2][3] = { { 0x66, 0x90, 0xc3 }, { 0xeb, 0x00, 0xc3 } };
+#else
+	static const uint32_t versions[2][2] = { { 0xd503201f, 0xd65f03c0 },
+						 { 0x14000001, 0xd65f03c0 } };
+#endif
+	char *code = (char *)mmap(NULL, sizeof(versions[0]), PROT_READ | PROT_WRITE | PROT_EXEC,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	for (const auto &version : versions) {
+		memcpy(code, version, sizeof(version));
+		__builtin___clear_cache(code, code + sizeof(version));
+		through((void (*)(long))code, 0);
+	}
+}
+
+static void data(void)
+{
+	for (long i = 0; i < number; i++)
+		touch(i);
+}
+
+/* Twice, and at another address the second time; the first call is a thread's that was there before. */
+static void plugin(void)
+{
+	static void (*volatile entry)(long);
+	pthread_t thread;
+
+	pthread_create(
+		&thread, NULL,
+		[](void *) -> void * {
+			while (!entry)
+				;
+			entry(10);
+			return NULL;
+		},
+		NULL);
+	for (int i = 0; i < 2; i++) {
+		void *library = dlopen("libpaths.so", RTLD_NOW);
+
+		if (!library)
+			errx(1, "%s", dlerror());
+		entry = (void (*)(long))dlsym(library, "plugin_work");
+		if (i)
+			entry(10);
+		else
+			pthread_join(thread, NULL);
+		dlclose(library);
+		mmap((void *)((uintptr_t)entry & -getpagesize()), 1, PROT_NONE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	}
+}
+
+/* Two threads keep calling until standard input ends. */
+static void serve(void)
+{
+	static volatile bool ending;
+	pthread_t threads[2];
+	char byte;
+
+	for (auto &thread : threads)
+		pthread_create(
+			&thread, NULL,
+			[](void *) -> void * {
+				while (!ending) {
+					plain();
+					usleep(1000);
+				}
+				return NULL;
+			},
+			NULL);
+	puts("ready");
+	fflush(stdout);
+	if (read_byte(STDIN_FILENO, &byte))
+		errx(1, "the read was disturbed");
+	ending = true;
+	for (auto thread : threads)
+		pthread_join(thread, NULL);
+}
+
+#define SCENARIO(name) { #name, name },
+
+/* clang-format off */
+static const struct {
+	const char *name;
+	void (*run)(void);
+} scenarios[] = {
+	SCENARIO(repeat) SCENARIO(growing) SCENARIO(tail_call) SCENARIO(recursion)
+	SCENARIO(by_longjmp) SCENARIO(by_handler) SCENARIO(by_throw) SCENARIO(caught_inside)
+	SCENARIO(by_swap_up) SCENARIO(by_swap_down) SCENARIO(signal_stack) SCENARIO(by_exit)
+	SCENARIO(by_signal) SCENARIO(by_exec) SCENARIO(threads) SCENARIO(exec_in_thread)
+	SCENARIO(children) SCENARIO(ignored_signal) SCENARIO(stop_signal) SCENARIO(caught_signal)
+	SCENARIO(own_traps) SCENARIO(awkward_code) SCENARIO(changing_code) SCENARIO(data)
+	SCENARIO(plugin) SCENARIO(serve)
+};
+/* clang-format on */
+
+int main(int argc, char **argv)
+{
+	arguments = argv;
+	if (argc > 2)
+		number = atol(argv[2]);
+	for (const auto &scenario : scenarios) {
+		if (argc > 1 && !strcmp(argv[1], scenario.name)) {
+			scenario.run();
+			return puts("done") < 0;
+		}
+	}
+	errx(2, "no such scenario");
+}

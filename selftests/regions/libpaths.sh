@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# What both engines must make of programs/paths. Set $engine first.
+
+# shellcheck source=selftests/exact.sh
+. "${BASH_SOURCE[0]%/*}/../exact.sh"
+
+paths=$programs/paths
+count_with=(pmk count --engine "${engine:?}" -e "instructions,branches" --format jsonl -o passes)
+instructions='.events.instructions | if .exact then .value else .why end'
+
+# passes_are LIST [FILTER]: each pass as its instructions, or as what cut it short.
+passes_are()
+{
+	expect_eq "$(jq -rs "map(if .complete then ${2:-$instructions} else .end end) | join(\" \")" \
+		passes)" "$1" "the list of passes"
+}
+
+# measure SCENARIO PMK_OPTION...: the program must run as it does alone.
+measure()
+{
+	# shellcheck disable=SC2086 # a scenario may have a number after it
+	succeed "${count_with[@]}" "${@:2}" -- "$paths" $1
+	expect_match "$out" 'done$'
+}
+
+# gives LIST SCENARIO PMK_OPTION...
+gives()
+{
+	measure "${@:2}"
+	passes_are "$1"
+}
+
+# dies STATUS LIST SCENARIO PMK_OPTION...
+dies()
+{
+	run "${count_with[@]}" "${@:4}" -- "$paths" "$3"
+	expect_eq "$status" "$1" "the status"
+	passes_are "$2"
+}
+
+completes()
+{
+	measure "$1" --function through
+	passes_are true .complete
+}
+
+threads_are_apart()
+{
+	measure "threads 25" --function through
+	expect_json passes 'all(.[]; .events.instructions.value == 27) and
+		(group_by(.tid) | map(length) | sort) == [1, 25, 25, 25, 25] and
+		(map(.pass) | sort) == [range(101)]'
+}
+
+# restarts SCENARIO SYSCALLS [INSTRUCTIONS]
+restarts()
+{
+	measure "$1" --function read_byte
+	passes_are "$2" .noise.syscalls
+	[ -z "${3-}" ] || passes_are "$3"
+}
+
+changing_code()
+{
+	gives "8 8" changing_code --function through
+	passes_are "3 4" .events.branches.value
+}
+
+# serve: start the program as $server, and return once its threads are busy.
+serve()
+{
+	mkfifo to_server from_server
+	"$paths" serve <to_server >from_server &
+	server=$!
+	defer reap "$server"
+	exec {to_server}>to_server {from_server}<from_server
+	read -r -t 120 -u "$from_server"
+}
+
+expect_server_unharmed()
+{
+	exec {to_server}>&-
+	read -r -t 120 -u "$from_server" || true
+	expect_eq "$REPLY" "done" "the server's last word"
+	wait "$server"
+}
+
+attach_often()
+{
+	local i
+
+	serve
+	for ((i = $(rounds 5 200); i; i--)); do
+		succeed "${count_with[@]}" -p "$server" --function through --passes 3
+		passes_are "27 27 27"
+	done
+	expect_server_unharmed
+}
+
+attach_and_interrupt()
+{
+	local pmk
+
+	serve
+	"${count_with[@]}" -p "$server" --start work --end through_back {to_server}>&- &
+	pmk=$!
+	defer reap "$pmk"
+	wait_until test -s passes
+	kill -TERM "$pmk"
+	wait "$pmk" || true
+	# A thread may be caught half way round the loop at work().
+	expect_json passes 'any(.[]; .events.instructions.value == 21) and
+		all(.[]; .complete or .end == "stopped")'
+	expect_server_unharmed
+}
+
+check_paths()
+{
+	check "an entry that is a loop head" gives "3 5 7 9 11" "growing 5" --function work
+	check "a tail call" gives 22 "tail_call 10" --function tail
+	check "recursion 70 deep" gives "419 11" "recursion 70" --function descend
+	check "a range around a call" gives "22 22" "repeat 2" --start through_call --end through_back
+	check "an end at the start" gives "2 exit" "tail_call 2" --start work --end work
+	check "skip and every" gives "7 13 19" "growing 10" --function work --skip 2 --every 3
+	check "skip, in recursion" gives 11 "recursion 70" --function descend --skip 1
+	check "passes" gives "3 5" "growing 10" --function work --passes 2
+
+	check "left by longjmp" gives "unwound unwound 27" by_longjmp --function through
+	check "left from a handler" gives "unwound unwound 27" by_handler --function through
+	check "left by a throw" gives "unwound unwound 27" by_throw --function through
+	check "left for a higher stack" gives "unwound 27" by_swap_up --function through
+	check "left for a lower stack" gives "unwound 27" by_swap_down --function through
+	check "left by exit" dies 3 "27 exit" by_exit --function through
+	check "left by a fatal signal" dies 143 "27 killed" by_signal --function through
+	check "left by exec" gives "exec 27" by_exec --function through
+	check "left by a thread's exec" gives "exec 27" exec_in_thread --function through
+	check "not left by a throw or a longjmp within" completes caught_inside
+	check "not left for a signal stack" completes signal_stack
+
+	check "threads" threads_are_apart
+	check "fork, vfork and exec" gives "27 27 27" children --function through
+	check "attach, again and again" attach_often
+	check "attach, and interrupt" attach_and_interrupt
+
+	check "an ignored signal restarts nothing" restarts ignored_signal 1 4
+	check "a stop restarts a system call" restarts stop_signal 2 5
+	check "so does a handler" restarts caught_signal 3
+	check "the program's own SIGTRAP" completes own_traps
+	check "code that changes" changing_code
+}

@@ -1,0 +1,58 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The step engine, against answers that follow from the programs' assembly.
+#
+# make test: host neoverse
+# make test-all: nopmu nopmu@6.1 neoverse@6.1
+
+engine=step
+# shellcheck source=selftests/regions/libpaths.sh
+. "${0%/*}/libpaths.sh"
+
+exact_events=instructions,branches,cond-branches
+
+known_answer()
+{
+	count_range range.jsonl "$1" 5 2 --engine step
+	expect_exact range.jsonl 2
+}
+
+whole_program()
+{
+	run "${count_with[@]}" -- "$programs/whole"
+	passes_are 5004
+}
+
+awkward_code()
+{
+	if [ "$HOSTTYPE" = x86_64 ]; then
+		gives 10 awkward_code --function awkward
+		passes_are 6 .events.branches.value
+	else
+		measure awkward_code --function awkward
+		# A store-exclusive may fail by chance, and each retry is four instructions.
+		expect_json passes '.[0].events | .instructions.exact and
+			.instructions.value - 13 == (.branches.value - 5) * 4'
+	fi
+}
+
+without_root()
+{
+	local user=()
+
+	((EUID)) || user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	cp "$(command -v pmk)" "$paths" .
+	chmod 777 .
+	succeed "${user[@]}" "./${count_with[0]}" "${count_with[@]:1}" --function work -- ./paths repeat
+	passes_are 21
+}
+
+for scenario in straight loop_head loop calls faults syscalls signals illegal strings sleep float; do
+	check "known answer: $scenario" known_answer "$scenario"
+done
+check "the whole program" whole_program
+check "code that is hard to step" awkward_code
+check "without root" without_root
+check_paths
+run_checks
