@@ -103,5 +103,7 @@ int cli_close(FILE *file, int status);
  * file. Handles Ctrl-C, and warns of whatever was lost. Returns what a command does.
  */
 int cli_measure(char **argv, struct pmk_sink *sink);
+/* Set it if the sink itself warns on standard error. */
+extern bool cli_report_shows_losses;
 
 #endif /* PMK_CLI_H */

@@ -18,6 +18,8 @@
 #define QUIET_SECONDS 2
 #define LOG_SECONDS 30
 
+bool cli_report_shows_losses;
+
 static int ready_fd = -1;
 static volatile sig_atomic_t child_pidfd = -1;
 static volatile sig_atomic_t stop_signal;
@@ -121,23 +123,6 @@ static void show_progress(uint64_t passes, uint64_t instructions)
 	progress_shown = terminal;
 }
 
-static void warn_of_losses(const struct pmk_outcome *outcome)
-{
-	if (outcome->lost_records)
-		cli_warn("%" PRIu64 " records were lost to a full buffer; raise --buffer-size",
-			 outcome->lost_records);
-	if (outcome->lost_tasks)
-		cli_warn(
-			"%" PRIu64
-			" threads or mappings were missed, and their passes with them; free some memory",
-			outcome->lost_tasks);
-	if (outcome->denied_tasks)
-		cli_warn(
-			"%" PRIu64
-			" threads gained rights at an exec and were let go; run pmk as root to follow them",
-			outcome->denied_tasks);
-}
-
 static int measure(struct pmk_sink *sink)
 {
 	struct pmk_outcome outcome;
@@ -149,7 +134,8 @@ static int measure(struct pmk_sink *sink)
 		fputs("\033[K", stderr);
 	if (ret)
 		return -1;
-	warn_of_losses(&outcome);
+	if (!cli_report_shows_losses)
+		pmk_outcome_warn(&outcome, stderr);
 
 	child.fd = child_pidfd;
 	if (child.fd >= 0 && stop_signal && !poll(&child, 1, 0)) {

@@ -142,7 +142,7 @@ static int explain_absence(const struct tally *tally, unsigned int region,
 		return pmk_fail(
 			"'%s' was never reached before the program gained rights at an exec; run pmk as root",
 			name);
-	if (tally->request->skip)
+	if (outcome->reached & BIT(region) && tally->request->skip)
 		return pmk_fail("'%s' was not reached after the %" PRIu64
 				" passes to skip; lower --skip",
 				name, tally->request->skip);
@@ -166,7 +166,7 @@ static int explain_absence(const struct tally *tally, unsigned int region,
 static int conclude(struct tally *tally, const struct pmk_outcome *outcome)
 {
 	unsigned int all = BIT(tally->run->nr_regions) - 1;
-	unsigned int reached = tally->request->slower_than ? outcome->placed : 0;
+	unsigned int reached = tally->request->slower_than ? outcome->reached : 0;
 
 	for (unsigned int i = 0; i < tally->run->nr_regions; i++)
 		if (tally->passes[i])
@@ -197,12 +197,7 @@ static int run_once(struct pmk_plan *plan, const struct pmk_request *request,
 	if ((replay && pmk_replay_end(replay)) || ret)
 		return -1;
 
-	total->status = total->status ?: outcome.status;
-	total->interrupted |= outcome.interrupted;
-	total->lost_records += outcome.lost_records;
-	total->lost_tasks += outcome.lost_tasks;
-	total->denied_tasks += outcome.denied_tasks;
-	total->placed |= outcome.placed;
+	pmk_outcome_add(total, &outcome);
 	return conclude(&tally, &outcome);
 }
 

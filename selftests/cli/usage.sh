@@ -1,0 +1,179 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The command line, on the step engine, which runs anywhere.
+#
+# make test: host
+
+# shellcheck source=selftests/cli/libcli.sh
+. "${0%/*}/libcli.sh"
+
+step=(pmk count --engine step)
+
+refuses()
+{
+	expect_refusal "^pmk: .*$1" "${step[@]}" "${@:2}"
+}
+
+help_and_version()
+{
+	succeed pmk --version
+	expect_match "$out" '^pmk [0-9]'
+	succeed pmk --help
+	expect_match "$out" 'count .*verify '
+	succeed pmk count --help
+	expect_match "$out" 'Usage: pmk count.*--function ADDRESS'
+	expect_refusal "no command 'cuont'" pmk cuont
+	expect_refusal "no command was given" pmk
+}
+check "help and version" help_and_version
+
+check "no program" refuses "no program to measure" --function main
+check "an unknown option" refuses "--fnuction does not name" --fnuction main -- true
+check "a missing value" refuses "--function needs a value" --function
+check "an empty value" refuses "--function is empty" --function "" -- true
+check "a bad number" refuses "--passes: '1O' is not" --passes 1O -- true
+check "no passes" refuses "--passes: 0 is too small" --passes 0 -- true
+check "a bad format" refuses "xml" --format xml -- true
+check "a bad buffer size" refuses "128K to 256M" --buffer-size 1G -- true
+check "an absent CPU" refuses "CPU 1023 is absent" --cpu 1023 -- true
+check "an unknown user" refuses "no user 'no such'" --user "no such" -- true
+check "an unknown program" refuses "no-such-program" -- no-such-program
+check "an unknown symbol" refuses "no_such" --function no_such -- "$known" loop
+check "an unknown event" refuses "brunches" -e brunches -- true
+check "an end with no start" refuses "has no start" --end region -- "$known" loop
+check "a name with no region" refuses "only a name" --region a -- "$known" loop
+check "one name twice" refuses "two regions are called" -f region -f region -- "$known" loop
+check "too many regions" refuses "at most 8" -f{a..i} -- true
+check "a process and a program" refuses "leave one out" -p 1 -- true
+check "a closed ready descriptor" refuses "descriptor 77 is not open" --ready-fd 77 -- true
+check "an output that cannot be made" refuses "cannot write to 'no/dir'" -o no/dir -- true
+check "control characters in a name" refuses "a.b" $'--a\nb' -- true
+
+cannot_exec()
+{
+	printf '#!/no/such/interpreter\n' >script
+	refuses "script" -- ./script
+	chmod +x script
+	refuses "script|interpreter" -- ./script
+}
+check "a program that cannot be run" cannot_exec
+
+never_reached()
+{
+	run "${step[@]}" --function straight -- "$known" loop
+	expect_eq "$status" 125
+	expect_match "$err" "^pmk: 'straight' was never reached[^"$'\n'"]*$"
+
+	run "${step[@]}" -f region -f straight --format jsonl -o out -- "$known" loop 1 2
+	expect_eq "$status" 125
+	expect_match "$err" "'straight' was never reached"
+	expect_json out 'length == 2'
+}
+check "a region never reached is an error, and the others keep their passes" never_reached
+
+output_survives()
+{
+	local format
+
+	echo precious >old
+	for format in table csv json jsonl; do
+		refuses no_such --format "$format" -o old --function no_such -- "$known" loop
+		refuses no-such --format "$format" -o old -- ./no-such
+	done
+	expect_eq "$(<old)" precious
+	refuses no-such -o new -- ./no-such
+	[ ! -e new ] || fail "an empty file was left behind"
+
+	seq 10000 >old
+	count_range old loop 3 2 --engine step
+	expect_exact old 2
+}
+check "a run that fails to start leaves the output file alone" output_survives
+
+full_disk()
+{
+	run "${step[@]}" -o /dev/full "${range[@]}" -- "$known" loop
+	expect_eq "$status" 125
+	expect_match "$err" "^pmk: cannot write to '/dev/full' \(No space"
+}
+check "a full disk is an error" full_disk
+
+# The region is short and early, so that the shell runs at full speed.
+in_shell()
+{
+	"${step[@]}" -o /dev/null --function libc.so.6:getppid "${@:2}" -- sh -c "$1"
+}
+
+exit_status()
+{
+	run in_shell 'exit 7'
+	expect_eq "$status" 7
+	run in_shell 'kill -USR1 $$'
+	expect_eq "$status" 138
+}
+check "the exit status is the program's" exit_status
+
+inherits()
+{
+	local script='ls /proc/self/fd; exec grep "^Sig[BI]" /proc/self/status'
+	local direct
+
+	exec 7</dev/null
+	trap '' INT PIPE
+	direct=$(sh -c "$script")
+	succeed in_shell "$script" --ready-fd 8 --repeat 2 8>ready
+	expect_eq "$out" "$direct"$'\n'"$direct"
+	expect_match "$(<ready)" '^[0-9]+$'
+}
+check "the program gets the caller's descriptors and signal state, and no more" inherits
+
+conditions()
+{
+	succeed in_shell 'cat /proc/self/personality; grep Cpus_allowed_list /proc/self/status' \
+		--no-aslr --cpu 0
+	expect_eq "$out" $'00040000\nCpus_allowed_list:\t0'
+}
+check "--no-aslr and --cpu" conditions
+
+other_user()
+{
+	((EUID == 0)) || skip "needs root"
+	succeed in_shell 'id -un' --user nobody
+	expect_eq "$out" nobody
+}
+check "--user" other_user
+
+same_input()
+{
+	local sum
+
+	seq 100000 >input
+	sum=$(cksum <input)
+	succeed in_shell cksum --repeat 2 <input
+	expect_eq "$out" "$sum"$'\n'"$sum"
+	succeed in_shell cksum --repeat 2 < <(sleep 0.2 && cat input)
+	expect_eq "$out" "$sum"$'\n'"$sum"
+	succeed in_shell 'head -n 1' --repeat 2 < <(yes)
+	expect_eq "$out" $'y\ny'
+}
+check "each run reads the same input, from a file or a pipe" same_input
+
+expectations()
+{
+	# Two branches lead to the loop and back, and it has one in each round.
+	succeed "${step[@]}" "${range[@]}" --expect branches=1,002 -- "$known" loop 1000 2
+	run "${step[@]}" "${range[@]}" -o out --expect branches=13 -- "$known" loop 10 2
+	expect_eq "$status" 125
+	expect_match "$err" "expected branches=13, but 2 of 2 passes differ: pass 0 .* counted 12"
+	expect_match "$(<out)" branches
+
+	succeed "${step[@]}" --region a "${range[@]}" --region b -f region -e instructions \
+		--expect branches@a=12 --expect branches@b=13 -- "$known" loop 10
+	run "${step[@]}" "${range[@]}" --expect branches@typo=12 -- "$known" loop 10
+	expect_eq "$status" 125
+	refuses "not EVENT=N" --expect branches -- true
+}
+check "--expect" expectations
+
+run_checks

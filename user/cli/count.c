@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "cli.h"
+#include "expect.h"
+#include "output/output.h"
+
+static struct pmk_output_options output;
+
+static int parse_engine(const char *text, void *value)
+{
+	enum pmk_engine *engine = value;
+
+	if (!strcmp(text, "module"))
+		*engine = PMK_ENGINE_MODULE;
+	else if (!strcmp(text, "step"))
+		*engine = PMK_ENGINE_STEP;
+	else
+		return pmk_fail("there is no engine '%s'; choose module or step", text);
+	return 0;
+}
+
+static int count_into(FILE *file, char **argv)
+{
+	struct pmk_tee tee;
+	int status = -1;
+
+	pmk_tee_init(&tee);
+	if (!pmk_tee_add(&tee, pmk_output_new(file, &output)) && !cli_expect_add(&tee))
+		status = cli_measure(argv, &tee.sink);
+	return pmk_sink_close(&tee.sink) ? -1 : status;
+}
+
+static int run(int argc __maybe_unused, char **argv)
+{
+	FILE *file;
+	int status;
+
+	if (cli_format && pmk_format_parse(cli_format, &output.format))
+		return -1;
+	if (output.outliers)
+		cli_request.flags |= PMK_SESSION_CAUSES;
+	file = cli_open(cli_output_path, stderr);
+	if (!file)
+		return -1;
+	cli_report_shows_losses = file == stderr && output.format == PMK_FORMAT_TABLE;
+	/* The results stand, whether or not they are what was expected. */
+	status = cli_close(file, count_into(file, argv));
+	return status < 0 || cli_expect_check() ? -1 : status;
+}
+
+static const struct cli_option options[] = {
+	{ "engine", 0, "module|step", parse_engine, &cli_request.engine,
+	  "step single-steps the region: slow, but it needs no module, PMU or root" },
+	{ "repeat", 'r', "N", cli_positive, &cli_request.repeat, "run the program N times" },
+	{ "multi-run", 0, NULL, cli_flag, &cli_request.multi_run,
+	  "run it again for the events that find no counter" },
+	{ "expect", 0, "EVENT[@REGION]=N", cli_parse_expect, NULL,
+	  "fail unless each complete pass counts N" },
+	{ "outliers", 0, NULL, cli_flag, &output.outliers,
+	  "record what disturbs each pass, and list the slow ones" },
+	{ "slower-than", 0, "TIME", cli_duration, &cli_request.slower_than,
+	  "record only passes that take longer, such as 50us" },
+	{ "histogram", 0, NULL, cli_flag, &output.histogram, "draw each event's distribution" },
+	{ "preset", 0, "N", cli_number, &cli_request.preset,
+	  "start each thread's counters at N, to test a wrap" },
+	{},
+};
+
+static const struct cli_group group = { .title = "Experiment", .options = options };
+
+CLI_COMMAND(
+	count, .summary = "count events in each pass through a region",
+	.operands = "-- PROGRAM [ARGUMENT]...",
+	.description =
+		"Runs the program and counts events each time a thread passes through a region. Shows the raw count, each correction and the result, and says whether that is exact.\n"
+		"The results go to standard error. The exit status is the program's, or 125 if pmk failed. Ctrl-C gives the results so far.",
+	.groups = { &cli_region_group, &cli_event_group, &cli_target_group, &cli_pass_group, &group,
+		    &cli_output_group, &cli_save_group },
+	.runs_program = true, .run = run)

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli.h"
+#include "compare.h"
+
+#ifdef __aarch64__
+#define DEFAULT_EVENTS "instructions,branches"
+#else
+#define DEFAULT_EVENTS "instructions,branches,cond-branches"
+#endif
+
+static int verify_into(FILE *file, enum pmk_format format, char **argv, int *verdict)
+{
+	struct pmk_comparison *comparison = pmk_comparison_new();
+	int status;
+
+	if (!comparison)
+		return -1;
+	status = cli_measure(argv, pmk_comparison_sink(comparison));
+	if (status >= 0)
+		*verdict = pmk_comparison_write(comparison, file, format);
+	pmk_comparison_free(comparison);
+	return status;
+}
+
+static int run(int argc __maybe_unused, char **argv)
+{
+	enum pmk_format format = PMK_FORMAT_TABLE;
+	int status, verdict = 0;
+	FILE *file;
+
+	if (cli_format && pmk_format_parse(cli_format, &format))
+		return -1;
+	cli_request.engine = PMK_ENGINE_BOTH;
+	cli_request.events = cli_request.events ?: DEFAULT_EVENTS;
+	cli_request.target.no_aslr = !cli_request.target.pid;
+
+	file = cli_open(cli_output_path, stderr);
+	if (!file)
+		return -1;
+	status = verify_into(file, format, argv, &verdict);
+	return cli_close(file, verdict ?: status);
+}
+
+CLI_COMMAND(
+	verify, .summary = "check the PMU's counts against single-stepping",
+	.operands = "-- PROGRAM [ARGUMENT]...",
+	.description =
+		"Runs the program twice, on the PMU and then by single-stepping, and compares the counts pass by pass. Exits with 125 if they differ.\n"
+		"Both runs get the same standard input, unless it is a terminal, and no address randomization. A region whose path depends on the time, on random numbers or on other threads can differ with no fault of the PMU's.",
+	.groups = { &cli_region_group, &cli_event_group, &cli_target_group, &cli_pass_group,
+		    &cli_output_group },
+	.runs_program = true, .run = run)
