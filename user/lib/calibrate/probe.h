@@ -61,6 +61,7 @@
 
 #include <sys/types.h>
 
+#include "engine/engine.h"
 #include "event/portable.h"
 
 /* Runs its rounds and returns. Each round may touch a fresh stride of @memory. */
@@ -87,6 +88,10 @@ extern const char pmk_probe_range_start[], pmk_probe_range_end[];
 
 /* Installs the handler that the signal probe counts on, for SIGUSR1. */
 long pmk_probe_catch_signal(void);
+
+/* Runs @child in a fork, and gives @sink the passes through that kind of frame. */
+int pmk_probe_session(struct pmk_plan *plan, enum pmk_region_kind kind, int (*child)(void *),
+		      void *argument, struct pmk_sink *sink);
 
 #endif /* __ASSEMBLER__ */
 

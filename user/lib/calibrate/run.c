@@ -38,6 +38,7 @@ static const struct frame {
 /* Shared with the child, which notes each pass before it makes it. */
 struct trials {
 	const struct frame *frame;
+	pid_t child;
 	unsigned int count;
 	struct trial {
 		const struct pmk_probe *probe;
@@ -53,7 +54,6 @@ struct judge {
 	enum pmk_kind kinds[PMK_MAX_EVENTS];
 	struct trials *trials;
 	unsigned int frame_check; /* the row of a frame that has a name */
-	pid_t child;
 	const char *disturbance;
 };
 
@@ -83,7 +83,7 @@ static uint64_t run_trial(struct trials *trials, const struct pmk_probe *probe, 
 	start = now();
 	if (probe->needs == PMK_PROBE_INTERRUPT)
 		setitimer(ITIMER_REAL, &alarm, NULL);
-	result = trials->frame->run(rounds, memory, getpid(), probe->code);
+	result = trials->frame->run(rounds, memory, trials->child, probe->code);
 	if (trials->frame->kind == PMK_REGION_PROGRAM && result > 0)
 		waitpid((pid_t)result, NULL, 0);
 	return now() - start;
@@ -114,6 +114,7 @@ static int run_probes(void *argument)
 	    pmk_probe_catch_signal())
 		return EXIT_FAILURE;
 
+	trials->child = getpid();
 	if (trials->frame->name)
 		run_probe(trials, &pmk_probes[1], memory);
 	else
@@ -158,7 +159,8 @@ static const struct trial *trial_of(const struct judge *judge, const struct pmk_
 
 	/* There the child's own life is a pass too, and all the others are alike. */
 	if (trials->frame->kind == PMK_REGION_PROGRAM)
-		return (pid_t)pass->header.pid == judge->child ? NULL : trials->list;
+		return trials->count && (pid_t)pass->header.pid != trials->child ? trials->list :
+										   NULL;
 	return pass->index < trials->count ? &trials->list[pass->index] : NULL;
 }
 
@@ -202,58 +204,17 @@ static int judge_record(struct pmk_sink *sink, const struct pmk_record *record)
 	return 0;
 }
 
-static int judge_begin(struct pmk_sink *sink, const struct pmk_run *run)
-{
-	return 0;
-}
-
-static void aim(struct judge *judge, const struct frame *frame)
+static int run_frame(struct judge *judge, const struct frame *frame)
 {
 	unsigned int width = judge->calibration->cpu.types[judge->type].width;
+	uint64_t near_wrap = (~0ULL >> (64 - width)) - COUNTS_TO_WRAP;
 	struct pmk_plan *plan = &judge->plan;
-	struct pmk_region *region = &plan->regions[0];
-
-	*region = (struct pmk_region){ .kind = frame->kind };
-	if (frame->kind == PMK_REGION_RANGE) {
-		region->start.address = (uintptr_t)pmk_probe_range_start;
-		region->end.address = (uintptr_t)pmk_probe_range_end;
-		region->has_end = true;
-	} else if (frame->kind == PMK_REGION_FUNCTION) {
-		region->start.address = (uintptr_t)pmk_probe_function;
-	}
-	plan->run.nr_regions = 1;
-	plan->run.region_kinds[0] = frame->kind;
 
 	/* A new process starts from the preset, so the wrap is sure to fall in its pass. */
 	for (unsigned int i = 0; i < plan->nr_counters; i++)
-		plan->counters[i].preset = frame->kind == PMK_REGION_PROGRAM ?
-						   (~0ULL >> (64 - width)) - COUNTS_TO_WRAP :
-						   0;
+		plan->counters[i].preset = frame->kind == PMK_REGION_PROGRAM ? near_wrap : 0;
 	*judge->trials = (struct trials){ .frame = frame };
-}
-
-static int run_frame(struct judge *judge, const struct frame *frame)
-{
-	struct pmk_target_spec spec = {
-		.function = run_probes,
-		.argument = judge->trials,
-		.cpus = judge->plan.cpus,
-	};
-	struct pmk_outcome outcome = {};
-	struct pmk_target target;
-	int result;
-
-	aim(judge, frame);
-	if (pmk_target_open(&target, &spec))
-		return -1;
-	judge->child = target.pid;
-	result = pmk_module_run(&judge->plan, &target, &judge->sink, &outcome);
-	pmk_target_close(&target);
-	if (!result && outcome.status)
-		return pmk_fail(
-			"the known-answer probes ended with status %d; run 'pmk calibrate' again",
-			outcome.status);
-	return result;
+	return pmk_probe_session(plan, frame->kind, run_probes, judge->trials, &judge->sink);
 }
 
 /* Lists the core's events; instructions twice, as Intel counts them on two sorts of counter. */
@@ -329,10 +290,10 @@ int pmk_calibration_run(struct pmk_calibration *calibration, unsigned int type, 
 {
 	char cpus[16], list[128] = "";
 	struct judge judge = {
-		.sink = { .begin = judge_begin, .record = judge_record },
+		.sink = { .record = judge_record },
 		.calibration = calibration,
 		.type = type,
-		.plan = { .cpus = cpus, .buffer_size = PMK_MIN_BUFFER_SIZE },
+		.plan = { .cpus = cpus },
 		.disturbance = "no pass met the condition that it tests",
 	};
 	int groups = 1;

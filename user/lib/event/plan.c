@@ -5,9 +5,8 @@
 
 #include "error.h"
 #include "event/event.h"
-#include "event/quirks.h"
 #include "event/schedule.h"
-#include "util.h"
+#include "text.h"
 
 struct planner {
 	const struct pmk_cpu *cpu;
@@ -22,67 +21,6 @@ struct planner {
 	unsigned int group_of[PMK_MAX_EVENTS];
 	int slot_of[PMK_MAX_EVENTS];
 };
-
-static bool is_x86(const struct pmk_cpu *cpu)
-{
-	return cpu->nr_types && cpu->models[0]->core & PMK_X86;
-}
-
-static bool needs_correction(const struct pmk_event *event, const struct pmk_cpu *cpu)
-{
-	return is_x86(cpu) && pmk_event_kind(event, cpu) <= PMK_KIND_BRANCHES;
-}
-
-static enum pmk_rule rule_of(const struct planner *planner, const struct pmk_event *event)
-{
-	if (event->is_time)
-		return PMK_RULE_TIME;
-	if (!needs_correction(event, planner->cpu) || event->core_types & ~planner->far.core_types)
-		return PMK_RULE_RAW;
-	if (pmk_event_kind(event, planner->cpu) == PMK_KIND_INSTRUCTIONS)
-		return PMK_RULE_X86_INSTRUCTIONS;
-	return PMK_RULE_X86_BRANCHES;
-}
-
-static const struct pmk_erratum *lasting_erratum(const struct pmk_event *event,
-						 const struct pmk_cpu *cpu)
-{
-	for (unsigned int type = 0; type < cpu->nr_types; type++) {
-		const struct pmk_erratum *erratum = NULL;
-
-		while (event->core_types & BIT(type) &&
-		       (erratum = pmk_erratum_next(erratum, cpu->models[type]->core,
-						   event->encodings[type].config)))
-			if (erratum->effect == PMK_ERRATUM_INEXACT)
-				return erratum;
-	}
-	return NULL;
-}
-
-static const char *plain_why(const struct planner *planner, const struct pmk_event *event)
-{
-	if (event->is_time)
-		return "time varies from run to run";
-	if (event->unchecked)
-		return "pmk could not check that this CPU defines this raw code";
-	if (event->modes & PMK_MODE_KERNEL)
-		return "kernel-mode counts include interrupts and pmk's own work";
-	if (pmk_event_kind(event, planner->cpu) == PMK_KIND_OTHER)
-		return "only instructions and branches can be exact";
-	if (needs_correction(event, planner->cpu) && rule_of(planner, event) == PMK_RULE_RAW)
-		return "this CPU has no far-branch event to correct it with";
-	return PMK_WHY_UNCALIBRATED;
-}
-
-static char *why_inexact(const struct planner *planner, const struct pmk_event *event)
-{
-	const struct pmk_erratum *erratum = lasting_erratum(event, planner->cpu);
-	char *why;
-
-	if (!erratum)
-		return strdup(plain_why(planner, event));
-	return asprintf(&why, "erratum %s: %s", erratum->id, erratum->text) < 0 ? NULL : why;
-}
 
 static int find_slot(const struct pmk_slots *group, const struct pmk_event *event)
 {
@@ -116,7 +54,7 @@ static bool try_group(struct planner *planner, unsigned int index, unsigned int 
 
 	if (slot == PMK_NO_SLOT)
 		return false;
-	if (rule_of(planner, event) != PMK_RULE_RAW &&
+	if (pmk_event_rule(event, planner->cpu) != PMK_RULE_RAW &&
 	    take_slot(&group, &planner->far, true) == PMK_NO_SLOT)
 		return false;
 	if (pmk_schedule(&group, planner->cpu, counters) < 0)
@@ -131,16 +69,15 @@ static bool try_group(struct planner *planner, unsigned int index, unsigned int 
 static int refuse_crowd(const struct planner *planner, const struct pmk_event *event)
 {
 	const struct pmk_slots *group = &planner->groups[0];
-	bool corrects = rule_of(planner, event) != PMK_RULE_RAW;
+	bool corrects = pmk_event_rule(event, planner->cpu) != PMK_RULE_RAW;
 	char rivals[600] = "";
-	size_t length = 0;
 
-	for (unsigned int slot = 0; slot < group->nr_slots && length < sizeof(rivals); slot++) {
+	for (unsigned int slot = 0; slot < group->nr_slots; slot++) {
 		if (group->slots[slot] == &planner->far)
 			corrects = true;
 		else
-			length += snprintf(rivals + length, sizeof(rivals) - length, "%s%s",
-					   length ? ", " : "", group->slots[slot]->name);
+			pmk_append(rivals, sizeof(rivals), "%s%s", *rivals ? ", " : "",
+				   group->slots[slot]->name);
 	}
 	return pmk_fail("no counter that can count '%s' is left beside %s%s; drop an event%s",
 			event->name, rivals,
@@ -200,13 +137,15 @@ static int fill_module_plan(struct pmk_plan *plan, struct planner *planner, unsi
 
 	for (unsigned int i = 0; i < planner->names.count; i++) {
 		const struct pmk_event *event = &planner->events[i];
+		char why[PMK_MAX_WHY] = PMK_WHY_UNCALIBRATED;
 
+		pmk_event_can_be_exact(event, planner->cpu, why);
 		run->events[run->nr_events++] = (struct pmk_run_event){
 			.name = unique_name(planner, i),
-			.rule = rule_of(planner, event),
+			.rule = pmk_event_rule(event, planner->cpu),
 			.slot = planner->group_of[i] == group ? planner->slot_of[i] : PMK_NO_SLOT,
 			.core_types = event->core_types,
-			.why = why_inexact(planner, event),
+			.why = strdup(why),
 		};
 		if (!run->events[i].name || !run->events[i].why)
 			return pmk_fail("out of memory");
@@ -218,8 +157,8 @@ static int fill_module_plan(struct pmk_plan *plan, struct planner *planner, unsi
 static int parse_for_stepping(struct pmk_event *event, const char *text, const struct pmk_cpu *cpu)
 {
 	size_t length;
-	const struct pmk_portable *portable =
-		pmk_portable_find(text, is_x86(cpu) ? PMK_X86 : PMK_ARM, &length);
+	const struct pmk_portable *portable = pmk_portable_find(
+		text, cpu->models[0]->core & PMK_X86 ? PMK_X86 : PMK_ARM, &length);
 	enum pmk_kind kind;
 
 	if (portable && (!text[length] || !strcmp(text + length, ":u"))) {
@@ -295,8 +234,7 @@ int pmk_events_plan_for(struct pmk_plan *plan, const struct pmk_cpu *cpu, const 
 	planner->cpu = cpu;
 	planner->flags = flags;
 	planner->nr_groups = 1;
-	if (is_x86(cpu))
-		pmk_event_parse(&planner->far, "far-branches", cpu, false);
+	pmk_event_parse(&planner->far, pmk_portables[PMK_FAR_BRANCHES].name, cpu, false);
 
 	if (!list)
 		list_defaults(planner);

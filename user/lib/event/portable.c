@@ -28,6 +28,7 @@ const struct pmk_portable pmk_portables[] = {
 	  { { SANDY_BRIDGE_TO_SKYLAKE, 0x01c4 }, { PMK_LION_COVE, 0x11c4 | BIT(40) },
 	    { PMK_COUGAR_COVE, 0x07c4 }, { SINCE_SANDY_BRIDGE, 0x11c4 },
 	    { PMK_E_CORES, 0x7ec4 }, { PMK_ZEN, 0xd1 } } },
+	[PMK_FAR_BRANCHES] =
 	{ "far-branches",
 	  "Trips through the kernel: interrupts, faults, system calls and pmk's own triggers.",
 	  { { SINCE_SANDY_BRIDGE, 0x40c4 }, { PMK_E_CORES, 0xbfc4 }, { PMK_AMD, 0xc6 } } },

@@ -15,6 +15,8 @@ enum pmk_kind {
 	PMK_KIND_OTHER = PMK_NR_KINDS
 };
 
+#define PMK_FAR_BRANCHES PMK_NR_KINDS
+
 /* An event whose name means the same on every CPU that has it. */
 struct pmk_portable {
 	const char *name;
@@ -25,7 +27,7 @@ struct pmk_portable {
 	} codes[8];
 };
 
-/* Starts with one row for each enum pmk_kind, and ends with one that has no name. */
+/* A row for each enum pmk_kind, then far branches, then the rest. The last has no name. */
 extern const struct pmk_portable pmk_portables[];
 
 /*

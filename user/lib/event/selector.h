@@ -51,4 +51,15 @@ static inline bool pmk_deposit(uint64_t *word, uint64_t bits, uint64_t value)
 	return !value;
 }
 
+/* The reverse. */
+static inline uint64_t pmk_extract(uint64_t word, uint64_t bits)
+{
+	uint64_t value = 0;
+
+	for (uint64_t place = 1; bits; bits &= bits - 1, place <<= 1)
+		if (word & bits & -bits)
+			value |= place;
+	return value;
+}
+
 #endif /* PMK_EVENT_SELECTOR_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The spellings of an event: portable, the vendor's, and perf's raw codes and terms. */
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,8 +10,7 @@
 #include "event/selector.h"
 #include "event/spec.h"
 #include "parse.h"
-
-#define BLANKS " \t\r\n"
+#include "text.h"
 
 /* One spelling, being read for one core type. */
 struct parser {
@@ -37,7 +37,6 @@ static const struct field {
 	{ "event", NULL, PMK_ARM, ARM_EVENT },
 	{ "umask", NULL, PMK_INTEL, X86_UMASK | INTEL_UMASK2 },
 	{ "umask", NULL, PMK_AMD, X86_UMASK },
-	{ "config", NULL, PMK_X86 | PMK_ARM, ~0ULL },
 	{ "cmask", "c", PMK_X86, X86_CMASK(0xff) },
 	{ "edge", "e", PMK_X86, X86_EDGE },
 	{ "inv", "i", PMK_X86, X86_INVERT },
@@ -45,6 +44,7 @@ static const struct field {
 	{ "any", "t", PMK_INTEL, INTEL_ANY_THREAD },
 	{ "in_tx", "intx", PMK_INTEL, INTEL_IN_TX },
 	{ "in_tx_cp", "intxcp", PMK_INTEL, INTEL_IN_TXCP },
+	{ "config", NULL, PMK_X86 | PMK_ARM, ~0ULL },
 };
 
 static const struct field *find_field(const struct parser *parser, const char *word)
@@ -95,6 +95,16 @@ static bool set_modes(struct parser *parser, const char *word)
 	return true;
 }
 
+static bool is_offcore_mask(const char *word)
+{
+	return !strncmp(word, "offcore_rsp=", 12) || !strncmp(word, "config1=", 8);
+}
+
+static int set_offcore_mask(struct parser *parser, const char *word)
+{
+	return pmk_parse_number(strchr(word, '=') + 1, &parser->encoding.extra);
+}
+
 static int apply_modifiers(struct parser *parser, char *text)
 {
 	for (char *word; (word = strsep(&text, ":"));) {
@@ -102,11 +112,11 @@ static int apply_modifiers(struct parser *parser, char *text)
 
 		if (!*word || set_modes(parser, word))
 			continue;
-		if (!field)
+		if (!field && !is_offcore_mask(word))
 			return pmk_fail("'%s' is no modifier here; use u, k%s", word,
 					parser->model->core & PMK_X86 ? ", cmask=N, edge or inv" :
 									" or uk");
-		if (set_field(parser, field, word))
+		if (field ? set_field(parser, field, word) : set_offcore_mask(parser, word))
 			return -1;
 	}
 	return 0;
@@ -116,7 +126,7 @@ static int apply_modifiers(struct parser *parser, char *text)
 static bool is_own_modifier(const struct parser *parser, const char *word)
 {
 	return !word[strspn(word, "ukUK=01")] || !strcasecmp(word, "inv") ||
-	       !strcasecmp(word, "invert") || !strcmp(word, "edge") ||
+	       !strcasecmp(word, "invert") || !strcmp(word, "edge") || is_offcore_mask(word) ||
 	       (strchr(word, '=') && find_field(parser, word));
 }
 
@@ -139,14 +149,8 @@ static int parse_vendor_name(struct parser *parser, char *text)
 		sprintf(part + strlen(part), "%s%s", *part ? ":" : "", word);
 	}
 
-	if (!pmk_vendor_encode(parser->model, name, &parser->encoding)) {
-		/* libpfm4 gives the made-up codes of fixed counters 0 and 1 on some CPUs. */
-		if (parser->model->core & PMK_INTEL &&
-		    (parser->encoding.config == 0x100 || parser->encoding.config == 0x200))
-			parser->encoding.config =
-				pmk_fixed_config(PMK_FIXED_COUNTER(parser->encoding.config >> 9));
+	if (!pmk_vendor_encode(parser->model, name, &parser->encoding))
 		return apply_modifiers(parser, modifiers);
-	}
 
 	pmk_suggest_event(hint, sizeof(hint), parser->cpu, name);
 	if (!pmk_vendor_knows(parser->model))
@@ -196,8 +200,8 @@ static int parse_term(struct parser *parser, char *term, bool first)
 
 	if (field)
 		return set_field(parser, field, term);
-	if (!strncmp(term, "offcore_rsp=", 12) || !strncmp(term, "config1=", 8))
-		return pmk_parse_number(strchr(term, '=') + 1, &parser->encoding.extra);
+	if (is_offcore_mask(term))
+		return set_offcore_mask(parser, term);
 	if (!strncmp(term, "name=", 5))
 		return 0;
 	if (first && !strchr(term, '='))
@@ -221,7 +225,7 @@ static int parse_terms(struct parser *parser, char *text)
 		return -1;
 	parser->raw = true;
 	for (char *term; (term = strsep(&terms, ",")); first = false)
-		if (parse_term(parser, term + strspn(term, BLANKS), first))
+		if (parse_term(parser, term + strspn(term, " "), first))
 			return -1;
 	return apply_modifiers(parser, text);
 }
@@ -343,56 +347,29 @@ int pmk_event_parse(struct pmk_event *event, const char *text, const struct pmk_
 	return 0;
 }
 
-enum pmk_kind pmk_event_kind(const struct pmk_event *event, const struct pmk_cpu *cpu)
+int pmk_event_parse_on(struct pmk_event *event, const char *text, const struct pmk_cpu *cpu,
+		       unsigned int type)
 {
-	unsigned int kinds = 0;
-
-	for (unsigned int type = 0; type < cpu->nr_types; type++)
-		if (event->core_types & BIT(type))
-			kinds |= BIT(pmk_kind_of(cpu->models[type]->core,
-						 event->encodings[type].config));
-	if (event->modes != PMK_MODE_USER || __builtin_popcount(kinds) != 1)
-		return PMK_KIND_OTHER;
-	return __builtin_ctz(kinds);
+	*event = (struct pmk_event){};
+	snprintf(event->name, sizeof(event->name), "%s", text);
+	return parse_for_type(event, cpu, type, false);
 }
 
-static int add_name(struct pmk_event_names *names, const char *start, const char *end)
+void pmk_event_terms(char *text, size_t size, enum pmk_core core,
+		     const struct pmk_encoding *encoding)
 {
-	const char *brace;
+	uint64_t left = encoding->config;
 
-	start += strspn(start, BLANKS "{");
-	brace = start < end ? memchr(start, '}', end - start) : NULL;
-	if (brace && brace[1] == ':' && strspn(brace + 2, "Su" BLANKS) < (size_t)(end - brace - 2))
-		return pmk_fail("a group takes no modifiers; put them on each of its events");
-	for (end = brace ?: end; end > start && strchr(BLANKS, end[-1]);)
-		end--;
-	if (start >= end)
-		return 0;
-
-	if (names->count == PMK_MAX_EVENTS)
-		return pmk_fail("there are more than %d events; drop some", PMK_MAX_EVENTS);
-	if (end - start >= PMK_MAX_EVENT_NAME)
-		return pmk_fail("the event '%.40s...' is too long; the limit is %d characters",
-				start, PMK_MAX_EVENT_NAME - 1);
-	sprintf(names->names[names->count++], "%.*s", (int)(end - start), start);
-	return 0;
-}
-
-int pmk_event_split(struct pmk_event_names *names, const char *list)
-{
-	const char *start = list;
-	bool in_terms = false;
-
-	names->count = 0;
-	for (const char *at = list; *at; at++) {
-		in_terms ^= *at == '/';
-		if (*at != ',' || in_terms)
+	snprintf(text, size, "cpu/event=%#" PRIx64, pmk_extract(left, pmk_event_field(core)));
+	left &= ~pmk_event_field(core);
+	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++) {
+		if (!(field->cores & core) || !(field->bits & left))
 			continue;
-		if (add_name(names, start, at))
-			return -1;
-		start = at + 1;
+		pmk_append(text, size, ",%s=%#" PRIx64, field->name,
+			   pmk_extract(left, field->bits));
+		left &= ~field->bits;
 	}
-	if (add_name(names, start, start + strlen(start)))
-		return -1;
-	return names->count ? 0 : pmk_fail("the event list is empty; name one, as in -e branches");
+	if (encoding->extra)
+		pmk_append(text, size, ",offcore_rsp=%#" PRIx64, encoding->extra);
+	pmk_append(text, size, "/");
 }

@@ -6,6 +6,8 @@
 #include "event/vendor.h"
 #include "run.h"
 
+#define PMK_MAX_WHY 200
+
 /* One event as the user spelled it, resolved for one CPU. */
 struct pmk_event {
 	char name[PMK_MAX_EVENT_NAME];
@@ -27,8 +29,22 @@ int pmk_event_split(struct pmk_event_names *names, const char *list);
 int pmk_event_parse(struct pmk_event *event, const char *text, const struct pmk_cpu *cpu,
 		    bool force_raw);
 
+/* The same for one core type alone. */
+int pmk_event_parse_on(struct pmk_event *event, const char *text, const struct pmk_cpu *cpu,
+		       unsigned int type);
+
 /* PMK_KIND_OTHER unless it counts one kind, in user mode, on all its core types. */
 enum pmk_kind pmk_event_kind(const struct pmk_event *event, const struct pmk_cpu *cpu);
+
+enum pmk_rule pmk_event_rule(const struct pmk_event *event, const struct pmk_cpu *cpu);
+
+/* True, and @why is left alone, if the probes have the last word. */
+bool pmk_event_can_be_exact(const struct pmk_event *event, const struct pmk_cpu *cpu,
+			    char why[PMK_MAX_WHY]);
+
+/* As perf spells it: cpu/event=0xc4,umask=0x1/ */
+void pmk_event_terms(char *text, size_t size, enum pmk_core core,
+		     const struct pmk_encoding *encoding);
 
 /* Both write "; did you mean A or B?", or failing that where the events are listed. */
 void pmk_suggest_event(char *hint, size_t size, const struct pmk_cpu *cpu, const char *name);

@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "error.h"
+#include "event/quirks.h"
 #include "event/selector.h"
 #include "event/vendor.h"
 
 #define FORCE_VARIABLE "LIBPFM_FORCE_PMU"
+#define INTEL_TOPDOWN_EVENT 0xa4
 
 /*
  * Naming the table is the only way to get one for another CPU, and starts
@@ -58,6 +60,17 @@ bool pmk_vendor_knows(const struct pmk_model *model)
 	return open_table(model) >= 0;
 }
 
+/* Event 0 stands for a fixed counter, which the mask names. */
+static uint64_t without_made_up_code(const char *name, uint64_t config)
+{
+	/* libpfm4 4.13 leaves out the event of these. */
+	if (!strncasecmp(name, "TOPDOWN:", 8) && strcasestr(name, "_SLOTS"))
+		return config | INTEL_TOPDOWN_EVENT;
+	if (config == 0x100 || config == 0x200)
+		return pmk_fixed_config(PMK_FIXED_COUNTER(config >> 9));
+	return config;
+}
+
 int pmk_vendor_encode(const struct pmk_model *model, const char *name,
 		      struct pmk_encoding *encoding)
 {
@@ -67,15 +80,20 @@ int pmk_vendor_encode(const struct pmk_model *model, const char *name,
 		.count = ARRAY_SIZE(codes),
 		.size = sizeof(arg),
 	};
+	char qualified[5 * PMK_MAX_EVENT_NAME];
 	int error = PFM_ERR_NOTFOUND;
 
+	/* Tables that were opened earlier stay active, and would answer first. */
+	snprintf(qualified, sizeof(qualified), "%s::%s", model->table ?: "", name);
 	if (pmk_vendor_knows(model))
-		error = pfm_get_os_event_encoding(name, PFM_PLM3, PFM_OS_NONE, &arg);
+		error = pfm_get_os_event_encoding(qualified, PFM_PLM3, PFM_OS_NONE, &arg);
 	if (error)
 		return pmk_fail("%s", pfm_strerror(error));
 
 	encoding->config = codes[0] & (model->core & PMK_ARM ? ARM_EVENT : ~X86_CONTROL);
 	encoding->extra = codes[1];
+	if (model->core & PMK_INTEL && !(encoding->config & X86_EVENT))
+		encoding->config = without_made_up_code(name, encoding->config);
 	return 0;
 }
 
@@ -100,7 +118,7 @@ static bool encodes_as(const struct pmk_model *model, const char *name, uint64_t
 	       !((encoding.config ^ config) & pmk_identity_fields(model->core));
 }
 
-/* libpfm4 knows which masks may be combined, so each guess goes back through it. */
+/* Some masks change the event's code and some cannot be combined, so libpfm4 encodes each guess. */
 static bool event_defines(const struct pmk_model *model, const pfm_event_info_t *event,
 			  uint64_t config)
 {
@@ -128,8 +146,7 @@ bool pmk_vendor_defines(const struct pmk_model *model, uint64_t config)
 	pfm_event_info_t event;
 
 	for (int i = open_table(model); i >= 0; i = pfm_get_event_next(i))
-		if (get_event(i, &event) && !((event.code ^ config) & X86_EVENT) &&
-		    event_defines(model, &event, config))
+		if (get_event(i, &event) && event_defines(model, &event, config))
 			return true;
 	return false;
 }

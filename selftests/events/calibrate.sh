@@ -1,0 +1,120 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# make test: skylake skylake,trap_extra=3 skylake,scale=16 nopmu
+# make test-all: pmu
+
+# shellcheck source=selftests/exact.sh
+. "${0%/*}/../exact.sh"
+
+cache=/run/pmk/calibration.json
+
+need_sane_pmu()
+{
+	need_pmu
+	[[ ! ${PMK_LAB_SET-} =~ trap_extra|scale ]] || skip "this PMU miscounts on purpose"
+}
+
+# Leaves a cache that this boot would accept, but that fails every event.
+plant_failures()
+{
+	rm -f "$cache"
+	expect_pmk_works
+	defer rm -f "$cache"
+	sed -i 's/true/"planted"/' "$cache"
+}
+
+probes_pass()
+{
+	need_sane_pmu
+	succeed pmk calibrate --format jsonl -o report
+	# shellcheck disable=SC2016
+	expect_json report '[.[] | select(.result == "exact").event] | unique ==
+		($events | split(",") | sort)' --arg events "$exact_events"
+	expect_json report 'map(select(.result == "passed")) |
+		length >= 24 and all(.[]; .counted == .expected)'
+}
+
+cache_is_used_until_calibrate()
+{
+	need_sane_pmu
+	plant_failures
+	count_range passes loop 1000 1
+	expect_passes passes 'all(.[].events[]; .why == "planted")'
+	succeed pmk calibrate
+	expect_pmk_works
+}
+
+# spoiled_cache_is_redone COMMAND...
+spoiled_cache_is_redone()
+{
+	need_sane_pmu
+	plant_failures
+	"$@" "$cache"
+	expect_pmk_works
+	[[ $(<"$cache") == *true* ]] || fail "the cache was not rewritten"
+}
+
+works_with_no_cache()
+{
+	need_sane_pmu
+	rm -f "$cache"
+	mkdir -p "$cache"
+	defer rmdir "$cache"
+	expect_pmk_works
+}
+
+# failure_is_reported KNOB FAILED_EVENTS
+failure_is_reported()
+{
+	need_knob "$1"
+	run pmk calibrate --format jsonl -o report
+	expect_eq "$status" 1 "the status"
+	expect_json report "[.[] | select(.result == \"not exact\").event] == $2"
+
+	# What another boot found must not bless this one.
+	sed -i 's/"boot [^,]*/"boot 0/; s/"calibration failed[^"]*"/true/' "$cache"
+	count_range passes faults 10 2
+	expect_passes passes 'all(.[]; right_or_flagged and (exact | not))'
+}
+
+info_shows_the_budget()
+{
+	need_sane_pmu
+	expect_pmk_works
+	succeed pmk info
+	expect_match "$out" 'counters +[0-9]+ of [0-9]+ bits for events: general'
+	expect_match "$out" 'pmk takes '
+	expect_match "$out" $'\nbranches +exact'
+}
+
+info_names_the_owner()
+{
+	need_pmu
+	hold_session --cpu 0
+	succeed pmk info
+	expect_match "$out" "process $held holds"
+	release_session
+}
+
+no_pmu_is_explained()
+{
+	need_machine nopmu
+	expect_refusal 'no PMU' pmk calibrate
+	succeed pmk info
+	expect_match "$out" 'no PMU; use -e time'
+}
+
+check "the probes pass" probes_pass
+check "the cache is used, and calibrate renews it" cache_is_used_until_calibrate
+check "a damaged cache is redone" spoiled_cache_is_redone truncate -s 100
+check "another boot's cache is redone" spoiled_cache_is_redone sed -i 's/"boot /&0/'
+check "a cache that anyone can write is redone" spoiled_cache_is_redone chmod 666
+check "a cache that cannot be written does no harm" works_with_no_cache
+check "unseen instructions fail their event alone" failure_is_reported trap_extra=3 \
+	'["instructions"]'
+check "scaled counts fail every event" failure_is_reported scale=16 \
+	'["instructions", "branches", "cond-branches"]'
+check "info shows the counter budget" info_shows_the_budget
+check "info names who holds the counters" info_names_the_owner
+check "no PMU is explained" no_pmu_is_explained
+run_checks
