@@ -117,6 +117,21 @@ static bool parse_location(struct pmk_address *address, char *text)
 	return address->source[0] && address->number && address->number <= INT_MAX;
 }
 
+/* objdump prints a place as <main+0x1c>, and a function as 0000000000401136 <main>: */
+static char *strip_objdump(char *text)
+{
+	char *end = strchr(text, 0);
+	size_t digits = strspn(text, DECIMAL_DIGITS "abcdef");
+
+	if (text[0] == '<' && end[-1] == '>') {
+		end[-1] = 0;
+		return text + 1;
+	}
+	if (digits == NM_DIGITS && text[digits] == ' ')
+		text[digits] = 0;
+	return text;
+}
+
 int pmk_address_parse(struct pmk_address *address, const char *text, bool is_data)
 {
 	size_t length = strlen(text);
@@ -128,7 +143,7 @@ int pmk_address_parse(struct pmk_address *address, const char *text, bool is_dat
 			"the address '%.32s...' is longer than %zu bytes; give it as a number",
 			text, sizeof(address->storage) - 1);
 
-	copy = trim(memcpy(address->storage, text, length + 1));
+	copy = strip_objdump(trim(memcpy(address->storage, text, length + 1)));
 	if (is_data && split_length(address, copy))
 		return -1;
 	if (!parse_location(address, copy) || (is_data && address->source))
