@@ -162,7 +162,7 @@ const char *pmk_binary_version(const struct pmk_binary *binary, const struct pmk
 	const char *name = strrchr(symbol->name, '@');
 	GElf_Verdef definition;
 	GElf_Verdaux first;
-	GElf_Shdr header;
+	GElf_Shdr header = {};
 	size_t offset = 0;
 	Elf_Data *data;
 

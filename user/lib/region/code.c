@@ -141,6 +141,9 @@ static size_t x86_length(csh capstone, cs_insn *insn, const uint8_t *code, size_
 	length = vector_length(memcpy(padded, code, MIN(size, sizeof(padded))));
 	if (length)
 		return length;
+	/* The rest is mostly in this group, such as RDPKRU and SERIALIZE. */
+	if (padded[0] == 0x0f && padded[1] == 0x01)
+		return 2 + modrm_length(padded + 2);
 	return cs_disasm_iter(capstone, &code, &size, &address, insn) ? insn->size : 0;
 }
 

@@ -45,6 +45,7 @@ static void begin_pass(struct step_engine *engine, struct step_thread *thread, u
 		.index = index,
 		.began = step_now(),
 	};
+	engine->outcome->reached |= BIT(region);
 	state->nr_begun++;
 	state->nr_measured += pass->measured;
 }
