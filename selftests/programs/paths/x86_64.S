@@ -64,7 +64,8 @@ FUNCTION(awkward)
 2:	loop	2b
 	jrcxz	3f
 3:	rep stosb
-	bnd jmp	4f
+	.byte	0xf2 /* BND, which newer assemblers refuse */
+	jmp	4f
 4:	repz ret
 END(awkward)
 
