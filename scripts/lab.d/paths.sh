@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# "scripts/lab path NAME": files that other scripts need from the cache.
+
+# checkpatch and the kselftest framework, which need no other part of the lab.
+make_linux_scripts()
+{
+	local dir=$1 source=linux-source-6.12 selftests=tools/testing/selftests
+
+	say "fetching checkpatch and the kselftest framework from Linux's source (once)"
+	apt_select trixie "$host_arch"
+	unpack_only "$dir/deb" $source
+	tar -xf "$dir/deb/usr/src/$source.tar.xz" -C "$dir" --strip-components=1 --no-same-owner \
+		$source/{COPYING,LICENSES} \
+		$source/scripts/{checkpatch.pl,const_structs.checkpatch,spelling.txt} \
+		$source/$selftests/{kselftest,kselftest.h,kselftest_harness.h,run_kselftest.sh}
+	rm -r "$dir/deb"
+}
+
+print_path()
+{
+	local linux=$cache/linux-scripts
+
+	case $1 in
+	checkpatch | checkpatch.pl | kselftest | kselftest.h | kselftest_harness.h | run_kselftest.sh)
+		provide "$linux" make_linux_scripts
+		;;&
+	checkpatch | checkpatch.pl) echo "$linux/scripts/checkpatch.pl" ;;
+	kselftest) echo "$linux/tools/testing/selftests" ;;
+	kselftest.h | kselftest_harness.h | run_kselftest.sh)
+		echo "$linux/tools/testing/selftests/$1"
+		;;
+	build-root)
+		need_toolchain
+		echo "$build_root"
+		;;
+	kdir)
+		need_toolchain
+		need_kernel
+		echo "$kernel_dir/build"
+		;;
+	cache) echo "$cache" ;;
+	*)
+		die "the cache has no '$1': choose from checkpatch.pl, kselftest, kselftest.h," \
+			"kselftest_harness.h, run_kselftest.sh, build-root, kdir and cache."
+		;;
+	esac
+}

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The knobs of "scripts/lab --set" and lab_set(). */
+#include "model.h"
+
+struct knobs knobs = { .smi_us = 100, .scale = 1 };
+
+static const struct knob {
+	const char *prefix;
+	uint64_t *value;
+	uint64_t min, max;
+	bool boot_only;
+} table[] = {
+	{ "irq_hz=", &knobs.irq_hz, 0, 100000, false },
+	{ "smi_ms=", &knobs.smi_ms, 0, 1000000, false },
+	{ "smi_us=", &knobs.smi_us, 0, 1000000, false },
+	{ "skid=", &knobs.skid, 0, 1000000, false },
+	{ "trap_extra=", &knobs.trap_extra, 0, 1000000, false },
+	{ "scale=", &knobs.scale, 1, 1000000, false },
+	{ "counter_bits=", &knobs.counter_bits, 24, 48, true },
+	{ "tsc_khz=", &knobs.tsc_khz, 1, 10000000, true },
+};
+
+bool knob_set(const char *setting)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+		const struct knob *knob = &table[i];
+
+		if (!g_str_has_prefix(setting, knob->prefix))
+			continue;
+		if (knob->boot_only && knobs.booted)
+			return false;
+		return g_ascii_string_to_unsigned(setting + strlen(knob->prefix), 10, knob->min,
+						  knob->max, knob->value, NULL);
+	}
+	return false;
+}

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef LAB_X86_H
+#define LAB_X86_H
+
+#include "../core/model.h"
+
+#define MAX_GENERAL 8
+
+/* PERFEVTSEL, and the half of AMD's PERF_CTL that is like it. */
+#define SELECT_USR BIT(16)
+#define SELECT_OS BIT(17)
+#define SELECT_INT BIT(20)
+#define SELECT_ENABLE BIT(22)
+#define SELECT_INVERT BIT(23)
+
+/* Instructions that need more than tallying: the values of insn->detail. */
+enum opcode {
+	OP_OTHER,
+	OP_CPUID,
+	OP_RDMSR,
+	OP_WRMSR,
+	OP_RDPMC,
+	OP_SYSCALL, /* or any other instruction that enters the kernel */
+	OP_SYSRET,
+	OP_IRET,
+	OP_FAR, /* a far call, jump or return */
+	OP_LOCKED,
+	OP_STRING, /* with a REP prefix */
+	OP_ORACLE,
+};
+
+enum reg { RAX, RBX, RCX, RDX, RSP, RFLAGS, CS, CR4, NR_REGS };
+
+struct cpuid {
+	uint32_t eax, ebx, ecx, edx;
+};
+
+enum msr_result {
+	MSR_UNKNOWN, /* not of this part of the model */
+	MSR_DONE,
+	MSR_FAULT,
+};
+
+struct event_code {
+	uint16_t event;
+	uint8_t umask;
+	uint32_t tallies;
+};
+
+struct core {
+	uint8_t type; /* CPUID leaf 0x1a; 0 unless the chip is hybrid */
+	uint8_t general;
+	uint8_t fixed;
+	uint64_t offcore_valid;
+	const struct event_code *events; /* up to one with no tallies */
+};
+
+/* The registers that a CPU loses with its power. */
+struct pmu_state {
+	uint64_t select[MAX_GENERAL];
+	uint64_t fixed_control;
+	uint64_t global_control;
+	uint64_t global_status;
+	uint64_t debug_control;
+	uint64_t offcore[2];
+	uint64_t metrics;
+	uint64_t load_store_config;
+};
+
+struct x86_cpu {
+	struct cpu *cpu;
+	const struct core *core;
+	struct pmu_state pmu;
+	struct qemu_plugin_register *reg[NR_REGS];
+
+	/* The instruction whose result is still to be put right: see intercept.c. */
+	enum { PENDING_NONE, PENDING_CPUID, PENDING_VALUE, PENDING_FAULT, PENDING_RDPMC } pending;
+	uint64_t pending_value;
+
+	/* See trap.c. */
+	bool exception_raised;
+	unsigned int faults_to_undo;
+	unsigned int hidden_irets;
+	uint64_t ud_handler;
+	uint64_t resume_flag_until;
+
+	uint64_t smi_count;
+	uint64_t smi_due_ns;
+	uint64_t smi_period_ns;
+};
+
+struct vendor {
+	void (*reset)(struct x86_cpu *x86);
+	void (*cpuid)(struct x86_cpu *x86, uint32_t leaf, struct cpuid *result);
+	enum msr_result (*read_msr)(struct x86_cpu *x86, uint32_t msr, uint64_t *value);
+	enum msr_result (*write_msr)(struct x86_cpu *x86, uint32_t msr, uint64_t value);
+	bool (*read_pmc)(struct x86_cpu *x86, uint32_t index, uint64_t *value);
+	void (*overflow)(struct x86_cpu *x86, unsigned int index);
+	/* Optional: a locked instruction has retired. */
+	void (*locked)(struct x86_cpu *x86, enum mode mode, bool contended);
+	/* A change of privilege counts in the mode that it enters, not the one that it leaves. */
+	bool charges_destination;
+};
+
+struct chip {
+	const char *name;
+	const struct vendor *vendor; /* NULL where there is no PMU */
+	const struct core *cores[2]; /* of even and, if they differ, odd CPUs */
+	uint8_t version; /* of Intel's perfmon or AMD's PerfMon */
+};
+
+extern const struct chip *chip;
+extern const struct vendor intel, amd;
+extern struct x86_cpu x86_cpus[MAX_CPUS];
+
+static inline uint64_t x86_get(struct x86_cpu *x86, enum reg reg)
+{
+	return guest_get(x86->cpu, x86->reg[reg]);
+}
+
+static inline void x86_set(struct x86_cpu *x86, enum reg reg, uint64_t value)
+{
+	guest_set(x86->cpu, x86->reg[reg], value);
+}
+
+/* cpu.c */
+void x86_reset(struct x86_cpu *x86);
+/* Program a general counter from its selector, for event number @event. */
+void x86_select(struct x86_cpu *x86, unsigned int index, unsigned int event, bool enabled);
+
+/* decode.c */
+void x86_decode(const uint8_t *bytes, struct insn *insn);
+
+/* intercept.c */
+void intercept_cpuid(unsigned int index, void *insn);
+void intercept_rdmsr(unsigned int index, void *insn);
+void intercept_wrmsr(unsigned int index, void *insn);
+void intercept_rdpmc(unsigned int index, void *insn);
+void intercept_finish(unsigned int index, void *unused);
+
+/* trap.c */
+void trap_syscall(unsigned int index, void *insn);
+void trap_sysret(unsigned int index, void *insn);
+void trap_iret(unsigned int index, void *insn);
+void trap_far(unsigned int index, void *insn);
+
+/* platform.c */
+void platform_init(struct x86_cpu *x86);
+void platform_poll_smi(struct x86_cpu *x86, enum mode mode);
+enum msr_result platform_read_msr(struct x86_cpu *x86, uint32_t msr, uint64_t *value);
+
+#endif
