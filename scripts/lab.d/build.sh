@@ -86,9 +86,9 @@ make_in_checkout()
 	mkdir -p "$top/$output"
 	(
 		flock 9
-		in_build_root -- make -C "$top" --no-print-directory -j"$(nproc)" O="$output" \
+		in_build_root -- make -C "$top" -k --no-print-directory -j"$(nproc)" O="$output" \
 			${cross:+CROSS_COMPILE="$cross"} "$@" >"$log" 2>&1 </dev/null && exit
-		cat "$log" >&2
+		grep -v "^  [A-Z][A-Z]* " "$log" >&2
 		die "the build failed."
 	) 9>"$top/$output/lock"
 }
@@ -100,11 +100,7 @@ build_checkout()
 	guest_build=build/lab/$arch
 	module_build=build/lab/$arch-$kernel
 	[ "$build" ] || return 0
-	if grep -qs '^guest:' "$top/Makefile"; then
-		kselftest=$(print_path kselftest)
-		make_in_checkout "$guest_build" KSELFTEST="$kselftest" guest
-	fi
-	if grep -qs '^module:' "$top/Makefile" && [ -f "$top/Kbuild" ]; then
-		make_in_checkout "$module_build" KDIR="$kernel_dir/build" ARCH="$kernel_arch" module
-	fi
+	kselftest=$(print_path kselftest)
+	make_in_checkout "$guest_build" KSELFTEST="$kselftest" guest
+	make_in_checkout "$module_build" KDIR="$kernel_dir/build" ARCH="$kernel_arch" module
 }

@@ -51,7 +51,7 @@ make_kernel()
 	release=${image#linux-image-}
 	headers=linux-headers-$release
 	mapfile -t parts < <(
-		dependencies "$image:$arch" 'linux-(binary|modules)-' | sed "s/$/:$arch/"
+		dependencies "$image:$arch" 'linux-(binary|modules)-' | sed "s/$/:$arch/" || :
 		dependencies "$headers:$arch" 'linux-headers-.*-common|linux-kbuild-'
 	)
 	mkdir -p "$dir/usr/lib"

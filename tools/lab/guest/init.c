@@ -222,8 +222,8 @@ static void on_child(int signal)
 static int run(const struct job *job)
 {
 	const int files[] = {
-		open_file(WRITABLE "/job/stdout", O_WRONLY),
-		open_file(WRITABLE "/job/stderr", O_WRONLY),
+		open_file(WRITABLE "/job/stdout", O_WRONLY | O_DIRECT),
+		open_file(WRITABLE "/job/stderr", O_WRONLY | O_DIRECT),
 	};
 	struct pollfd pipes[2];
 	int out = make_pipe(&pipes[0]), error = make_pipe(&pipes[1]);
@@ -267,7 +267,7 @@ int main(void)
 	read_job(&job);
 	status = run(&job);
 	sync();
-	dprintf(open_file(WRITABLE "/job/status", O_WRONLY), "%d\n", status);
+	dprintf(open_file(WRITABLE "/job/status", O_WRONLY | O_DIRECT), "%d\n", status);
 	reboot(RB_POWER_OFF);
 	return LAB_FAILED;
 }
