@@ -104,8 +104,8 @@ int pmk_parse_duration(const char *text, uint64_t unit, uint64_t *ns)
 	static const struct unit units[] = {
 		{ "ns", 1 },
 		{ "us", 1000 },
-		{ "\u00b5s", 1000 },
-		{ "\u03bcs", 1000 },
+		{ "µs", 1000 },
+		{ "μs", 1000 },
 		{ "ms", 1000000 },
 		{ "s", NSEC_PER_SEC },
 		{ "m", 60 * NSEC_PER_SEC },
