@@ -45,7 +45,7 @@ TEST(numbers)
 		EXPECT_EQ(good[i].value, number);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		EXPECT_EQ(-1, pmk_parse_number(bad[i], &number)) TH_LOG("took '%s'", bad[i]);
+		EXPECT_EQ(-1, pmk_parse_number(bad[i], &number));
 }
 
 TEST(durations)
@@ -64,7 +64,7 @@ TEST(durations)
 		EXPECT_EQ(good[i].value, ns);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		EXPECT_EQ(-1, pmk_parse_duration(bad[i], 0, &ns)) TH_LOG("took '%s'", bad[i]);
+		EXPECT_EQ(-1, pmk_parse_duration(bad[i], 0, &ns));
 
 	ASSERT_EQ(0, pmk_parse_duration("10", 1000000, &ns));
 	EXPECT_EQ(10000000, ns);
@@ -97,7 +97,7 @@ TEST(cpu_lists)
 	EXPECT_EQ(4, CPU_COUNT(&cpus));
 	EXPECT_TRUE(CPU_ISSET(2, &cpus) && CPU_ISSET(100, &cpus));
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		EXPECT_EQ(-1, pmk_parse_cpus(bad[i], &cpus)) TH_LOG("took '%s'", bad[i]);
+		EXPECT_EQ(-1, pmk_parse_cpus(bad[i], &cpus));
 }
 
 TEST_HARNESS_MAIN
