@@ -89,18 +89,20 @@ make_in_checkout()
 		in_build_root -- make -C "$top" -k --no-print-directory -j"$(nproc)" O="$output" \
 			${cross:+CROSS_COMPILE="$cross"} "$@" >"$log" 2>&1 </dev/null && exit
 		grep -v "^  [A-Z][A-Z]* " "$log" >&2
-		die "the build failed."
+		exit 1
 	) 9>"$top/$output/lock"
 }
 
 build_checkout()
 {
-	local kselftest
+	local kselftest failed=
 
 	guest_build=build/lab/$arch
 	module_build=build/lab/$arch-$kernel
 	[ "$build" ] || return 0
 	kselftest=$(print_path kselftest)
-	make_in_checkout "$guest_build" KSELFTEST="$kselftest" guest
-	make_in_checkout "$module_build" KDIR="$kernel_dir/build" ARCH="$kernel_arch" module
+	make_in_checkout "$guest_build" KSELFTEST="$kselftest" guest || failed=1
+	make_in_checkout "$module_build" KDIR="$kernel_dir/build" ARCH="$kernel_arch" module ||
+		failed=1
+	[ -z "$failed" ] || die "the build failed; --no-build boots with the part that was built."
 }
