@@ -5,6 +5,7 @@
  * can return a record that another CPU is still writing, so this has its own.
  */
 #include <linux/anon_inodes.h>
+#include <linux/file.h>
 #include <linux/module.h>
 #include <linux/poll.h>
 #include <linux/sched/clock.h>
@@ -12,54 +13,6 @@
 #include <linux/uaccess.h>
 
 #include "buffer.h"
-
-static struct dentry *no_file(const char *name, struct dentry *parent, umode_t mode,
-			      struct rchan_buf *relay, int *is_global)
-{
-	return NULL;
-}
-
-static int no_file_to_remove(struct dentry *dentry)
-{
-	return 0;
-}
-
-static const struct rchan_callbacks relay_callbacks = {
-	.create_buf_file = no_file,
-	.remove_buf_file = no_file_to_remove,
-};
-
-static void free_buffer(struct kref *refcount)
-{
-	struct pmk_buffer *buffer = container_of(refcount, struct pmk_buffer, refcount);
-
-	relay_close(buffer->channel);
-	free_percpu(buffer->rings);
-	kfree(buffer);
-}
-
-struct pmk_buffer *pmk_buffer_create(size_t size)
-{
-	struct pmk_buffer *buffer = kzalloc(sizeof(*buffer), GFP_KERNEL);
-
-	if (!buffer)
-		return NULL;
-	kref_init(&buffer->refcount);
-	mutex_init(&buffer->read_mutex);
-	buffer->rings = alloc_percpu(struct pmk_ring);
-	buffer->channel = relay_open(NULL, NULL, PMK_SUBBUF_SIZE, size / PMK_SUBBUF_SIZE,
-				     &relay_callbacks, NULL);
-	if (!buffer->rings || !buffer->channel) {
-		pmk_buffer_put(buffer);
-		return NULL;
-	}
-	return buffer;
-}
-
-void pmk_buffer_put(struct pmk_buffer *buffer)
-{
-	kref_put(&buffer->refcount, free_buffer);
-}
 
 struct pmk_ring *pmk_buffer_ring(struct pmk_buffer *buffer)
 {
@@ -187,7 +140,11 @@ static __poll_t buffer_poll(struct file *file, poll_table *wait)
 
 static int buffer_release(struct inode *inode, struct file *file)
 {
-	pmk_buffer_put(file->private_data);
+	struct pmk_buffer *buffer = file->private_data;
+
+	relay_close(buffer->channel);
+	free_percpu(buffer->rings);
+	kfree(buffer);
 	return 0;
 }
 
@@ -198,11 +155,43 @@ static const struct file_operations buffer_fops = {
 	.release = buffer_release,
 };
 
-struct file *pmk_buffer_file(struct pmk_buffer *buffer)
+static struct dentry *create_buf_file(const char *name, struct dentry *parent, umode_t mode,
+				      struct rchan_buf *relay, int *is_global)
 {
-	struct file *file = anon_inode_getfile("[pmk]", &buffer_fops, buffer, O_RDONLY);
+	const struct pmk_buffer *buffer = relay->chan->private_data;
 
-	if (!IS_ERR(file))
-		kref_get(&buffer->refcount);
-	return file;
+	return buffer->file->f_path.dentry;
+}
+
+static int remove_buf_file(struct dentry *dentry)
+{
+	return 0;
+}
+
+/* All CPUs share the one file. */
+static const struct rchan_callbacks relay_callbacks = {
+	.create_buf_file = create_buf_file,
+	.remove_buf_file = remove_buf_file,
+};
+
+struct pmk_buffer *pmk_buffer_create(size_t size)
+{
+	struct pmk_buffer *buffer = kzalloc(sizeof(*buffer), GFP_KERNEL);
+
+	if (!buffer)
+		return NULL;
+	mutex_init(&buffer->read_mutex);
+	buffer->file = anon_inode_getfile("[pmk]", &buffer_fops, buffer, O_RDONLY);
+	if (IS_ERR(buffer->file)) {
+		kfree(buffer);
+		return NULL;
+	}
+	buffer->rings = alloc_percpu(struct pmk_ring);
+	buffer->channel = relay_open(NULL, NULL, PMK_SUBBUF_SIZE, size / PMK_SUBBUF_SIZE,
+				     &relay_callbacks, buffer);
+	if (!buffer->rings || !buffer->channel) {
+		fput(buffer->file);
+		return NULL;
+	}
+	return buffer;
 }

@@ -2,7 +2,6 @@
 #ifndef PMK_BUFFER_H
 #define PMK_BUFFER_H
 
-#include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/pmk_record.h>
 #include <linux/relay.h>
@@ -25,17 +24,16 @@ struct pmk_ring {
 	u64 tail ____cacheline_aligned; /* under read_mutex */
 };
 
+/* It lives as long as its file. */
 struct pmk_buffer {
+	struct file *file;
 	struct rchan *channel;
 	struct pmk_ring __percpu *rings;
 	struct mutex read_mutex;
-	struct kref refcount;
 };
 
-/* @size is for each CPU. */
+/* @size is for each CPU. The caller gets a reference to the file. */
 struct pmk_buffer *pmk_buffer_create(size_t size);
-void pmk_buffer_put(struct pmk_buffer *buffer);
-struct file *pmk_buffer_file(struct pmk_buffer *buffer);
 u64 pmk_buffer_lost(const struct pmk_buffer *buffer);
 
 /* The current CPU's. */

@@ -104,26 +104,15 @@ static int fill_open(struct sk_buff *skb, u32 fd)
 static int reply_with_buffer(struct genl_info *info)
 {
 	int fd = get_unused_fd_flags(O_CLOEXEC);
-	struct file *file;
 	int err;
 
 	if (fd < 0)
 		return fd;
-	file = pmk_buffer_file(pmk_session.buffer);
-	if (IS_ERR(file)) {
-		err = PTR_ERR(file);
-		goto put_fd;
-	}
 	err = reply(info, fill_open, fd);
 	if (err)
-		goto put_file;
-	fd_install(fd, file);
-	return 0;
-
-put_file:
-	fput(file);
-put_fd:
-	put_unused_fd(fd);
+		put_unused_fd(fd);
+	else
+		fd_install(fd, get_file(pmk_session.buffer->file));
 	return err;
 }
 

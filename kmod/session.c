@@ -2,6 +2,7 @@
 /* Takes and gives back all that a session needs, and decides whom it may follow. */
 #include <linux/capability.h>
 #include <linux/cred.h>
+#include <linux/file.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
@@ -59,7 +60,7 @@ release_cpus:
 	pmk_cpus_release();
 resume_watchdog:
 	pmk_watchdog_resume();
-	pmk_buffer_put(session->buffer);
+	fput(session->buffer->file);
 	return err;
 }
 
@@ -148,6 +149,6 @@ void pmk_session_stop(void)
 void pmk_session_close(void)
 {
 	pmk_session_stop();
-	pmk_buffer_put(pmk_session.buffer);
+	fput(pmk_session.buffer->file);
 	put_pid_ns(pmk_session.pid_ns);
 }
