@@ -102,6 +102,8 @@ static const struct {
 	{ UMASKED(PMK_CORE_RANGE(PMK_SANDY_BRIDGE, PMK_INTEL_NEW), 0x01cd),
 	  "it works only with precise sampling (PEBS)" },
 	{ EVENT(SINCE_SKYLAKE, 0xc6), "it needs the front-end filter register" },
+	{ WITH_BITS(PMK_INTEL, INTEL_ANY_THREAD, INTEL_ANY_THREAD),
+	  "it would show what the core's other thread does" },
 	{ AMD_EVENTS(PMK_ZEN, 0x03, 0x03), "it needs two counters merged into one" },
 	{ WITH_BITS(PMK_ARM, ARM_EVENT, 0x1e), "it only chains two counters" },
 };
