@@ -2,7 +2,7 @@
 #
 # The analyses of scripts/lint. A file that passed waits for its next change.
 
-.PHONY: lint lint-user
+.PHONY: lint lint-user lint-module
 
 LINT ?= $(filter %.c,$(lib_sources) $(cli_sources))
 
@@ -20,3 +20,17 @@ $(O)/obj/%.sparse: %.c $(O)/obj/%.o
 
 $(O)/obj/%.tidy: %.c $(O)/obj/%.o .clang-tidy
 	$(Q)clang-tidy --quiet $< -- -std=gnu11 $(PMK_CPPFLAGS) >$@ 2>&1 || ! cat $@
+
+# After `make module`: those sources that this architecture builds, with Kbuild's
+# own paths and definitions. Its other flags are for GCC.
+lint-module: $(patsubst %.o,%.tidy,$(wildcard $(LINT:%.c=$(O)/%.o)))
+
+kbuild_command = $(shell head -n 1 $(<D)/.$(<F).cmd | grep -oE $(1))
+# The kernel's own macros trip these.
+KERNEL_CHECKS := -bugprone-sizeof-expression,-clang-analyzer-core.uninitialized.Assign
+
+$(O)/kmod/%.tidy: $(O)/kmod/%.o .clang-tidy
+	$(Q)(cd $(KDIR) && clang-tidy --quiet --config-file=$(CURDIR)/.clang-tidy \
+		--checks=$(KERNEL_CHECKS) $(CURDIR)/kmod/$*.c -- -w \
+		--target=$(call kbuild_command,'[a-z0-9_]+-linux-gnu' | head -n 1) \
+		$(call kbuild_command,' (-[ID]|-include |-std=|-nostdinc)[^ ]*')) >$@ 2>&1 || ! cat $@
