@@ -2,7 +2,9 @@
 # shellcheck shell=bash disable=SC2034
 #
 # A machine is a file tools/lab/machines/NAME.sh. It sets "arch" and "cpu", and
-# may change whatever load_machine() sets before reading it.
+# may change whatever load_machine() sets before reading it. If it defines
+# machine_prepare(), that runs before QEMU starts, with the build root and the
+# kernel in place: there it can make a device tree and add to machine_qemu_args.
 
 list_machines()
 {
@@ -20,6 +22,7 @@ load_machine()
 	machine_kernel_args=()
 	# Modules of the kernel to load at boot, with what they depend on.
 	machine_modules=()
+	unset -f machine_prepare
 	# shellcheck source=/dev/null
 	. "$file"
 	"describe_$arch"

@@ -62,7 +62,7 @@ in_build_root()
 		--ro-bind "$build_root/usr" /usr --ro-bind "$build_root/etc" /etc \
 		--symlink usr/bin /bin --symlink usr/sbin /sbin \
 		--symlink usr/lib /lib --symlink usr/lib64 /lib64 \
-		--setenv PATH /usr/lib/ccache:/usr/bin:/usr/sbin --setenv LC_ALL C.UTF-8 \
+		--setenv PATH /usr/lib/ccache:/usr/bin:/usr/sbin --setenv LANG C.UTF-8 --unsetenv LC_ALL \
 		--setenv CCACHE_DIR "$cache/ccache" --setenv CCACHE_BASEDIR "$top" \
 		--setenv CCACHE_NOHASHDIR 1 --setenv CCACHE_MAXSIZE 1G \
 		--unsetenv MAKEFLAGS --unsetenv MFLAGS --unsetenv MAKELEVEL "$@"

@@ -18,6 +18,8 @@ enum lab_call {
 	LAB_CALL_USER_INSTRUCTIONS,
 	LAB_CALL_TOTAL_INSTRUCTIONS,
 	LAB_CALL_SET,
+	/* For the guest's init. */
+	LAB_CALL_RESUMED,
 	LAB_CALL_BOOTED,
 };
 

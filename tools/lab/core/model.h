@@ -210,6 +210,17 @@ static inline enum mode mode_of(uint64_t pc)
 	return pc >> 63 ? MODE_KERNEL : MODE_USER;
 }
 
+/* snapshot.c */
+
+void snapshot_init(qemu_plugin_id_t id, const char *path, bool save);
+/*
+ * Carry @data, which must hold no pointer, from the boot over to each run. Call
+ * it at the end of arch_init_cpu() for all that Linux may program as it boots.
+ */
+void snapshot_keep(const struct cpu *cpu, const char *name, void *data, size_t size);
+/* The guest has booted: false while it has to wait to be saved. */
+bool snapshot_resumed(void);
+
 /* oracle.c */
 
 /* In the callback of @insn, the no-op of oracle.h: answer the call. */

@@ -35,6 +35,8 @@ uint64_t oracle_call(struct cpu *cpu, const struct insn *insn, uint64_t call, ui
 		return total_retired();
 	case LAB_CALL_SET:
 		return set_from_guest(cpu, argument);
+	case LAB_CALL_RESUMED:
+		return snapshot_resumed();
 	case LAB_CALL_BOOTED:
 		knobs.booted = true;
 		return true;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The plugin's entry point. Its arguments are machine=NAME and the knobs. */
+/* The plugin's entry point. It takes machine=NAME, save=DIR or resume=DIR, and the knobs. */
 #include <stdio.h>
 
 #include "model.h"
@@ -20,6 +20,8 @@ static void init_cpu(unsigned int index, void *unused)
 	cpu->buffer = g_byte_array_new();
 	retire_init_cpu(cpu);
 	arch_init_cpu(cpu);
+	snapshot_keep(cpu, "tally", cpu->tally, sizeof(cpu->tally));
+	snapshot_keep(cpu, "counter", cpu->counter, sizeof(cpu->counter));
 }
 
 static void trap(unsigned int index, enum qemu_plugin_discon_type type, uint64_t from, uint64_t to,
@@ -28,11 +30,17 @@ static void trap(unsigned int index, enum qemu_plugin_discon_type type, uint64_t
 	arch_trap(&cpus[index], type, from, to);
 }
 
-static bool take_argument(const char *argument)
+static bool take_argument(qemu_plugin_id_t id, const char *argument)
 {
-	if (!g_str_has_prefix(argument, "machine="))
+	const char *value = strchr(argument, '=') + 1;
+	bool save = g_str_has_prefix(argument, "save=");
+
+	if (g_str_has_prefix(argument, "machine="))
+		return arch_select(value);
+	if (!save && !g_str_has_prefix(argument, "resume="))
 		return knob_set(argument);
-	return arch_select(strchr(argument, '=') + 1);
+	snapshot_init(id, value, save);
+	return true;
 }
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t *info, int argc,
@@ -43,7 +51,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
 		return -1;
 	}
 	for (int i = 0; i < argc; i++) {
-		if (!take_argument(argv[i])) {
+		if (!take_argument(id, argv[i])) {
 			fprintf(stderr, "lab: cannot set %s: docs/lab.md lists knobs and ranges.\n",
 				argv[i]);
 			return -1;

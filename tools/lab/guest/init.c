@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The guest's first process: it sets the system up, runs one job and powers
- * off. It is in C because each process costs much under emulation.
+ * The guest's first process: it sets the system up, waits to be saved and
+ * resumed, runs one job and powers off. It is in C because each process costs
+ * much under emulation.
  *
  * The host exports two trees by 9p, one of them writable. The job is a list of
  * strings, each ended by a NUL and begun by a letter: see take_order(). Its
@@ -13,16 +14,19 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
+#include <linux/random.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/reboot.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../oracle.h"
@@ -116,6 +120,15 @@ static void set_up_system(void)
 	mount_at("/usr/local/bin", NULL, "/tools", MS_BIND, NULL);
 }
 
+static void seed_randomness(const char *seed)
+{
+	int fd = open_file("/dev/urandom", O_WRONLY);
+
+	dprintf(fd, "%s", seed);
+	ioctl(fd, RNDRESEEDCRNG);
+	close(fd);
+}
+
 static void take_order(struct job *job, char letter, char *text)
 {
 	switch (letter) {
@@ -125,6 +138,9 @@ static void take_order(struct job *job, char letter, char *text)
 			err(LAB_FAILED, "cannot hold the command");
 		job->argv[job->argc++] = text;
 		job->argv[job->argc] = NULL;
+		break;
+	case 'C': /* the time, which stood still in the snapshot */
+		clock_settime(CLOCK_REALTIME, &(struct timespec){ .tv_sec = atoll(text) });
 		break;
 	case 'D': /* the working directory */
 		if (chdir(text))
@@ -144,6 +160,9 @@ static void take_order(struct job *job, char letter, char *text)
 		break;
 	case 'R': /* a directory of the host */
 		bind_from(READ_ONLY "/host", text);
+		break;
+	case 'S': /* a seed, or all runs would have the same address spaces */
+		seed_randomness(text);
 		break;
 	case 'T': /* a terminal to run on */
 		job->terminal = text;
@@ -264,6 +283,8 @@ int main(void)
 	int status;
 
 	set_up_system();
+	while (!lab_call(LAB_CALL_RESUMED, NULL))
+		usleep(10000);
 	read_job(&job);
 	status = run(&job);
 	sync();

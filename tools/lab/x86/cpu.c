@@ -108,6 +108,9 @@ void arch_init_cpu(struct cpu *cpu)
 	x86->core = chip->cores[cpu->index % 2] ?: chip->cores[0];
 	platform_init(x86);
 	x86_reset(x86);
+	snapshot_keep(cpu, "pmu", &x86->pmu, sizeof(x86->pmu));
+	snapshot_keep(cpu, "pending", &x86->pending, sizeof(x86->pending));
+	snapshot_keep(cpu, "value", &x86->pending_value, sizeof(x86->pending_value));
 }
 
 void arch_service(struct cpu *cpu, enum mode mode)

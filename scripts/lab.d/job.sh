@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# Resume a guest, give it a job, and pass on its output and status.
+
+# The orders that tools/lab/guest/init.c reads.
+write_orders()
+{
+	local module=$top/$module_build/kmod/pmk.ko directory=$top
+
+	case $PWD in "$top"/*) directory=$PWD ;; esac
+	printf '%s\0' "C$EPOCHSECONDS" "S$SRANDOM$SRANDOM" K "R$top" "${shares[@]/#/W}" "D$directory" \
+		"EPATH=$top/$guest_build:/usr/local/bin:/usr/bin:/usr/sbin" \
+		EHOME=/root EUSER=root ELANG=C.UTF-8 "ETERM=${TERM:-dumb}" \
+		"EPMK_BUILD=$top/$guest_build" "EPMK_MODULE=$module" \
+		"EPMK_LAB_MACHINE=$machine" "EPMK_LAB_KERNEL=$kernel" "EPMK_LAB_SET=${settings[*]}" \
+		"${environment[@]/#/E}" "${@/#/A}"
+	if [ "$load_module" ] && [ -f "$module" ]; then
+		printf '%s\0' "M$module"
+	fi
+	if [ "$interactive" ]; then
+		printf '%s\0' "T/dev/$console"
+	elif [ "$one_stream" ]; then
+		printf '%s\0' O
+	fi
+}
+
+resume_guest()
+{
+	local share serial=file,path=$job/console exports=(
+		--ro-bind "$top" "/export/ro/host$top"
+		--ro-bind "$kernel_dir/lib/modules" /export/ro/modules
+		--bind "$job" /export/rw/job
+	)
+
+	for share in "${shares[@]}"; do
+		exports+=(--bind "$share" "/export/rw/host$share")
+	done
+	[ "$interactive" ] && serial=stdio,signal=off,logfile=$job/console
+	run_qemu -plugin "$plugin,resume=$snapshot$(IFS= && echo "${settings[*]/#/,}")" \
+		-chardev "$serial,id=console" -incoming "file:$snapshot/machine"
+}
+
+# run_job COMMAND...: exits with its status.
+run_job()
+{
+	local status=0 pid
+
+	job=$(mktemp -d -t pmk-lab.XXXXXX)
+	trap 'rm -rf "$job"' EXIT
+	touch "$job"/{stdout,stderr,status,console}
+	one_stream=
+	[ /dev/stdout -ef /dev/stderr ] && one_stream=1
+	write_orders "$@" >"$job/orders"
+
+	if [ "$interactive" ]; then
+		resume_guest || status=$?
+	else
+		resume_guest </dev/null >&2 &
+		pid=$!
+		tail -c +1 -s 0.05 -f --pid=$pid "$job/stdout" &
+		tail -c +1 -s 0.05 -f --pid=$pid "$job/stderr" >&2 &
+		wait $pid || status=$?
+		wait
+	fi
+	check_guest $status "$job/console"
+	[ -s "$job/status" ] || fail_with_log "$job/console" "the guest stopped before the command ended."
+	exit "$(<"$job/status")"
+}
