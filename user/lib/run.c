@@ -5,8 +5,6 @@
 #include "error.h"
 #include "run.h"
 
-#define MAX_STRINGS (4 + PMK_MAX_REGIONS + 2 * PMK_MAX_EVENTS)
-
 int pmk_sink_close(struct pmk_sink *sink)
 {
 	return sink && sink->close ? sink->close(sink) : 0;
@@ -38,7 +36,7 @@ int pmk_run_match(const struct pmk_run *first, const struct pmk_run *next)
 	return 0;
 }
 
-static unsigned int list_strings(struct pmk_run *run, char **strings[MAX_STRINGS])
+unsigned int pmk_run_strings(struct pmk_run *run, char **strings[PMK_MAX_RUN_STRINGS])
 {
 	unsigned int count = 0;
 
@@ -57,12 +55,12 @@ static unsigned int list_strings(struct pmk_run *run, char **strings[MAX_STRINGS
 
 int pmk_run_copy(struct pmk_run *copy, const struct pmk_run *run)
 {
-	char **strings[MAX_STRINGS];
+	char **strings[PMK_MAX_RUN_STRINGS];
 	unsigned int count;
 	bool failed = false;
 
 	*copy = *run;
-	count = list_strings(copy, strings);
+	count = pmk_run_strings(copy, strings);
 	for (unsigned int i = 0; i < count; i++) {
 		if (!*strings[i])
 			continue;
@@ -77,8 +75,8 @@ int pmk_run_copy(struct pmk_run *copy, const struct pmk_run *run)
 
 void pmk_run_release(struct pmk_run *run)
 {
-	char **strings[MAX_STRINGS];
-	unsigned int count = list_strings(run, strings);
+	char **strings[PMK_MAX_RUN_STRINGS];
+	unsigned int count = pmk_run_strings(run, strings);
 
 	for (unsigned int i = 0; i < count; i++)
 		free(*strings[i]);

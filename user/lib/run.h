@@ -10,12 +10,13 @@
 #define PMK_MAX_EVENTS 32
 #define PMK_NO_SLOT (-1)
 
-/* How an event's raw count becomes the region's own. */
+/* How an event's raw count becomes the region's own. Saved runs hold these numbers. */
 enum pmk_rule {
 	PMK_RULE_RAW, /* nothing to take away, or no known way */
 	PMK_RULE_TIME, /* the pass's nanoseconds */
 	PMK_RULE_X86_INSTRUCTIONS, /* raw - far branches + system calls */
 	PMK_RULE_X86_BRANCHES, /* raw - far branches */
+	PMK_NR_RULES
 };
 
 struct pmk_run_event {
@@ -82,6 +83,11 @@ struct pmk_sink {
 /* Makes @sum, all zeros at first, the outcome of several runs. */
 void pmk_outcome_add(struct pmk_outcome *sum, const struct pmk_outcome *outcome);
 
+static inline const struct pmk_cause *pmk_pass_causes(const struct pmk_pass_record *pass)
+{
+	return (const struct pmk_cause *)&pass->counts[pass->nr_counts];
+}
+
 /* Takes NULL too. */
 int pmk_sink_close(struct pmk_sink *sink);
 
@@ -93,6 +99,11 @@ static inline bool pmk_run_measures(const struct pmk_run *run, unsigned int even
 
 /* Fails unless both have the same regions and events, in the same order. */
 int pmk_run_match(const struct pmk_run *first, const struct pmk_run *next);
+
+#define PMK_MAX_RUN_STRINGS (4 + PMK_MAX_REGIONS + 2 * PMK_MAX_EVENTS)
+
+/* Lists where @run keeps its strings, in the order that saved runs do. Returns how many. */
+unsigned int pmk_run_strings(struct pmk_run *run, char **strings[PMK_MAX_RUN_STRINGS]);
 
 /* After a failure, @copy is empty. */
 int pmk_run_copy(struct pmk_run *copy, const struct pmk_run *run);

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <inttypes.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "error.h"
+#include "save/format.h"
+#include "util.h"
+
+/* Room for two of the largest record, and small enough to stay in the cache. */
+#define BUFFER_SIZE (128 << 10)
+
+struct reader {
+	FILE *file;
+	const char *name;
+	struct pmk_sink *sink;
+	char *buffer;
+	size_t next; /* in the buffer */
+	size_t filled;
+	uint64_t offset; /* of the next record, in the file */
+
+	bool any_run;
+	bool in_run;
+	struct pmk_run run;
+	struct pmk_checksum checksum;
+	struct pmk_outcome seen; /* what the run's records tell of its outcome */
+};
+
+bool pmk_save_recognize(const void *start, size_t size)
+{
+	return size >= strlen(PMK_SAVE_MAGIC) &&
+	       !memcmp(start, PMK_SAVE_MAGIC, strlen(PMK_SAVE_MAGIC));
+}
+
+static int damaged(const struct reader *reader, const char *fault)
+{
+	return pmk_fail("'%s' is damaged at byte %" PRIu64
+			", where %s; use another copy, or cut it there with 'head -c'",
+			reader->name, reader->offset, fault);
+}
+
+/* Returns 1 once the next @size bytes are in the buffer, or 0 if the file ends first. */
+static int fill(struct reader *reader, size_t size)
+{
+	size_t left = reader->filled - reader->next;
+
+	if (left >= size)
+		return 1;
+	memmove(reader->buffer, reader->buffer + reader->next, left);
+	reader->next = 0;
+	reader->filled = left + fread(reader->buffer + left, 1, BUFFER_SIZE - left, reader->file);
+	if (ferror(reader->file))
+		return pmk_fail("cannot read '%s' (%m); name a file that --save wrote",
+				reader->name);
+	return reader->filled >= size;
+}
+
+static void advance(struct reader *reader, size_t size)
+{
+	reader->next += size;
+	reader->offset += size;
+}
+
+static int read_header(struct reader *reader)
+{
+	const struct pmk_save_header *header = (const void *)reader->buffer;
+	int ret = fill(reader, sizeof(*header));
+
+	if (ret < 0)
+		return -1;
+	if (!ret || !pmk_save_recognize(header, sizeof(*header)))
+		return pmk_fail("'%s' is %s; name a file that --save wrote", reader->name,
+				reader->filled ? "not a saved run" : "empty");
+	if (header->version != PMK_SAVE_VERSION)
+		return pmk_fail(
+			"'%s' has format version %u, and this pmk reads version %u; use the pmk that wrote it",
+			reader->name, header->version, PMK_SAVE_VERSION);
+	advance(reader, sizeof(*header));
+	return 0;
+}
+
+static bool is_slot(int slot)
+{
+	return slot >= PMK_NO_SLOT && slot < PMK_MAX_SLOTS;
+}
+
+static bool parse_numbers(struct pmk_run *run, const struct pmk_saved_run *saved)
+{
+	if (saved->header.size < sizeof(*saved) || !saved->nr_regions ||
+	    saved->nr_regions > PMK_MAX_REGIONS || saved->nr_events > PMK_MAX_EVENTS ||
+	    !is_slot(saved->far_slot))
+		return false;
+	*run = (struct pmk_run){
+		.nr_regions = saved->nr_regions,
+		.nr_events = saved->nr_events,
+		.far_slot = saved->far_slot,
+		.noise = saved->noise,
+		.flags = saved->flags,
+		.slower_than = saved->slower_than,
+		.sample_period = saved->sample_period,
+	};
+	for (unsigned int i = 0; i < run->nr_regions; i++) {
+		if (saved->region_kinds[i] > PMK_REGION_FUNCTION)
+			return false;
+		run->region_kinds[i] = saved->region_kinds[i];
+	}
+	for (unsigned int i = 0; i < run->nr_events; i++) {
+		if (saved->events[i].rule >= PMK_NR_RULES || !is_slot(saved->events[i].slot))
+			return false;
+		run->events[i].rule = saved->events[i].rule;
+		run->events[i].slot = saved->events[i].slot;
+		run->events[i].core_types = saved->events[i].core_types;
+	}
+	return true;
+}
+
+/* Leaves @run pointing into @saved. */
+static bool parse_strings(struct pmk_run *run, struct pmk_saved_run *saved)
+{
+	char *next = saved->strings, *end = (char *)saved + saved->header.size;
+	char **strings[PMK_MAX_RUN_STRINGS];
+	unsigned int count = pmk_run_strings(run, strings);
+
+	for (unsigned int i = 0; i < count; i++) {
+		char *nul = memchr(next, '\0', end - next);
+
+		if (!nul)
+			return false;
+		*strings[i] = *next ? next : NULL;
+		next = nul + 1;
+	}
+	for (unsigned int i = 0; i < run->nr_regions; i++)
+		run->region_names[i] = run->region_names[i] ?: "";
+	for (unsigned int i = 0; i < run->nr_events; i++)
+		run->events[i].name = run->events[i].name ?: "";
+	return true;
+}
+
+static int end_run(struct reader *reader, const struct pmk_outcome *outcome)
+{
+	int ret = reader->sink->end(reader->sink, outcome);
+
+	reader->in_run = false;
+	pmk_run_release(&reader->run);
+	return ret;
+}
+
+static int read_run(struct reader *reader, struct pmk_saved_run *saved)
+{
+	struct pmk_run run;
+
+	if (!parse_numbers(&run, saved) || !parse_strings(&run, saved))
+		return damaged(reader, "the description of a run makes no sense");
+	if (reader->in_run && end_run(reader, &reader->seen))
+		return -1;
+	if (pmk_run_copy(&reader->run, &run))
+		return -1;
+	reader->any_run = true;
+	reader->in_run = true;
+	reader->seen = (struct pmk_outcome){ .truncated = true };
+	reader->checksum = (struct pmk_checksum){ 0 };
+	pmk_checksum_add(&reader->checksum, saved, saved->header.size);
+	return reader->sink->begin(reader->sink, &reader->run);
+}
+
+static int read_outcome(struct reader *reader, const struct pmk_saved_outcome *saved)
+{
+	if (saved->header.size < sizeof(*saved))
+		return damaged(reader, "the outcome of a run is too short");
+	pmk_checksum_add(&reader->checksum, saved, offsetof(struct pmk_saved_outcome, checksum));
+	if (memcmp(&reader->checksum, &saved->checksum, sizeof(saved->checksum)))
+		return pmk_fail(
+			"'%s' is damaged: a run's checksum is wrong, so its counts may be too; use another copy",
+			reader->name);
+	return end_run(reader, &(struct pmk_outcome){
+				       .status = (int)(saved->status & 0xff),
+				       .interrupted = saved->interrupted,
+				       .truncated = saved->truncated,
+				       .lost_records = saved->lost_records,
+				       .lost_tasks = saved->lost_tasks,
+				       .denied_tasks = saved->denied_tasks,
+				       .placed = saved->placed,
+				       .reached = saved->reached,
+			       });
+}
+
+static int read_record(struct reader *reader, struct pmk_record *record)
+{
+	const char *fault;
+
+	if (record->type == PMK_SAVE_RUN)
+		return read_run(reader, (struct pmk_saved_run *)record);
+	if (!reader->in_run)
+		return damaged(reader, "a record belongs to no run");
+	if (record->type == PMK_SAVE_OUTCOME)
+		return read_outcome(reader, (const struct pmk_saved_outcome *)record);
+
+	fault = pmk_record_fault(&reader->run, record);
+	if (fault)
+		return damaged(reader, fault);
+	pmk_checksum_add(&reader->checksum, record, record->size);
+	if (record->type == PMK_RECORD_LOST)
+		reader->seen.lost_records += ((const struct pmk_lost_record *)record)->records;
+	return record->type < PMK_RECORD_SAVE ? reader->sink->record(reader->sink, record) : 0;
+}
+
+/* Returns 0 at the end of the file, and a positive value if the sink asks to stop. */
+static int read_records(struct reader *reader)
+{
+	int ret;
+
+	while ((ret = fill(reader, sizeof(struct pmk_record))) > 0) {
+		size_t size = ((struct pmk_record *)(reader->buffer + reader->next))->size;
+
+		if (size < sizeof(struct pmk_record) || size % 8)
+			return damaged(reader, "a record has an impossible size");
+		ret = fill(reader, size);
+		if (ret <= 0)
+			break;
+		ret = read_record(reader, (struct pmk_record *)(reader->buffer + reader->next));
+		if (ret)
+			break;
+		advance(reader, size);
+	}
+	return ret;
+}
+
+static int read_runs(struct reader *reader)
+{
+	int ret = read_header(reader) ?: read_records(reader);
+
+	if (ret < 0)
+		return -1;
+	if (!reader->any_run)
+		return pmk_fail("'%s' ends before its first run begins; measure again",
+				reader->name);
+	reader->seen.interrupted = ret > 0;
+	reader->seen.truncated = !ret;
+	return reader->in_run ? end_run(reader, &reader->seen) : 0;
+}
+
+int pmk_save_read_file(FILE *file, const char *name, struct pmk_sink *sink)
+{
+	char *buffer __autofree = malloc(BUFFER_SIZE);
+	struct reader reader = { .file = file, .name = name, .sink = sink, .buffer = buffer };
+	int ret;
+
+	if (!buffer)
+		return pmk_fail("out of memory");
+	ret = read_runs(&reader);
+	pmk_run_release(&reader.run);
+	return ret;
+}
+
+int pmk_save_read(const char *path, struct pmk_sink *sink)
+{
+	FILE *file;
+	int ret;
+
+	if (!strcmp(path, "-"))
+		return pmk_save_read_file(stdin, "standard input", sink);
+	file = fopen(path, "re");
+	if (!file)
+		return pmk_fail("cannot open '%s' (%m); name a file that --save wrote", path);
+	ret = pmk_save_read_file(file, path, sink);
+	fclose(file);
+	return ret;
+}
