@@ -23,10 +23,12 @@ digest()
 	sha256sum | cut -c1-12
 }
 
-# packages LIST...: print the names in scripts/packages/LIST.
+# packages LIST...: print the names in scripts/packages/LIST. A name with
+# " [ARCH]" after it is for that architecture alone.
 packages()
 {
-	(cd "$top/scripts/packages" && sed -e 's/#.*//' -e '/^\s*$/d' "$@")
+	(cd "$top/scripts/packages" &&
+		sed -e 's/#.*//' -e "s/ \[${arch:-$host_arch}]//" -e '/\[\|^\s*$/d' "$@")
 }
 
 # provide PATH MAKER [ARG...]: unless PATH exists, have "MAKER DIR ARG..." fill

@@ -60,7 +60,7 @@ make_kernel()
 	relocate_headers "$dir" "$release"
 	in_build_root -- depmod -b "$dir" "$release" 2>/dev/null
 
-	image=$(find "$dir/boot" "$dir/usr/lib/modules" -maxdepth 2 -type f -name 'vmlinuz*' -print -quit)
+	image=$(find "$dir" -maxdepth 5 -type f -name 'vmlinuz*' -print -quit)
 	if [ "$arch" = amd64 ]; then
 		extract_vmlinux "$image" >"$dir/image"
 	else

@@ -50,5 +50,29 @@ describe_arm64()
 	qemu=qemu-system-aarch64
 	qemu_packages=(qemu-system-arm)
 	console=ttyAMA0
-	board=${board:-virt,gic-version=3}
+	board=${board:-virt,gic-version=3,dtb-randomness=off}
+}
+
+make_device_tree()
+{
+	local dir=$1
+
+	in_build_root -- "$qemu" -nodefaults -display none -machine "$board,dumpdtb=$dir/base" \
+		-cpu "$cpu" -smp "$cpus" -m "$memory" -serial null "${machine_qemu_args[@]}" 2>"$dir/log" ||
+		fail_with_log "$dir/log" "QEMU gave no device tree."
+	in_build_root -- dtc -q -I dtb -O dts -o "$dir/source" "$dir/base"
+	echo "$2" >>"$dir/source"
+	in_build_root -- dtc -q -I dts -O dtb -o "$dir/tree" "$dir/source"
+}
+
+# For machine_prepare(): add the source on standard input to QEMU's device tree.
+extend_device_tree()
+{
+	local additions dir
+
+	additions=$(cat)
+	dir=$cache/device-trees/$(digest <<<"$build_root $board $cpu $cpus $memory
+		${machine_qemu_args[*]} $additions")
+	provide "$dir" make_device_tree "$additions"
+	machine_qemu_args+=(-dtb "$dir/tree")
 }
