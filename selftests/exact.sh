@@ -72,10 +72,10 @@ expect_pmk_works()
 	expect_exact works.jsonl 2
 }
 
-# perf_count EVENT COMMAND...: set $perf_count to perf's count, or to its words for none.
+# perf_count EVENT [OPTION]... COMMAND...: set $perf_count to perf's count, or to its words for none.
 perf_count()
 {
-	succeed perf stat -x, -o perf.csv -e "$1" -- "${@:2}"
+	succeed perf stat -x, -o perf.csv -e "$@"
 	perf_count=$(sed -n 's/^\([0-9][0-9]*\),.*/\1/p' perf.csv | head -n 1)
 	[ "$perf_count" ] || perf_count=$(sed -n 's/^\(<[^>]*>\),.*/\1/p' perf.csv | head -n 1)
 }

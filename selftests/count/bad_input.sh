@@ -53,7 +53,7 @@ busy_with_pmk()
 {
 	need_pmu
 	hold_session
-	refused "[^0-9]$held([^0-9]|$)" --function region
+	refused "busy.*pmk.*wait" --function region
 	release_session
 	expect_exact held.jsonl 1
 }

@@ -13,11 +13,17 @@ readonly PASSES=1000000
 
 million_passes()
 {
+	local table
+
 	need_pmu
 	succeed pmk count --start straight --end straight_end -o table \
 		-- "$known" straight 1 "$PASSES"
 	expect_eq "$err" "" "standard error"
-	cat table
+	table=$(<table)
+	expect_match "$table" ': 1,000,000 passes'
+	expect_match "$table" 'instructions +5,000,000 +exact'
+	expect_match "$table" 'instructions +5 +5 +5 +5'
+	expect_match "$table" 'branches +0 +exact'
 }
 
 check "$PASSES passes give as many records" million_passes

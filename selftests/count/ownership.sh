@@ -33,7 +33,7 @@ need_watchdog()
 expect_watchdog_runs()
 {
 	wait_until watchdog_is 1
-	perf_count cycles:e true
+	perf_count cycles:eD -C 0 true
 	expect_eq "$perf_count" "<not counted>" "an exclusive event beside the watchdog"
 }
 
@@ -56,7 +56,7 @@ watchdog_stays_off()
 	set_watchdog 0
 	expect_pmk_works
 	expect_eq "$(<"$WATCHDOG")" 0 "the watchdog"
-	perf_count cycles:e true
+	perf_count cycles:eD -C 0 true
 	expect_match "$perf_count" '^[0-9]+$'
 }
 

@@ -9,11 +9,14 @@
 # shellcheck source=selftests/exact.sh
 . "${0%/*}/../exact.sh"
 
+readonly CALIBRATION=/run/pmk/calibration.json
+
 # As on a chip that was made so: pmk has never calibrated it.
 break_counters()
 {
 	set_knob "$1"
-	export XDG_CACHE_HOME=$tmp/cache
+	rm -f "$CALIBRATION"
+	defer rm -f "$CALIBRATION"
 }
 
 # The last condition shows that the knob did spoil a count.
