@@ -31,13 +31,14 @@ extract_vmlinux()
 		status=none | in_build_root -- $unpack -dc
 }
 
-# Debian's headers expect to be in /usr/src, and to make BTF with pahole.
+# Debian's headers expect to be in /usr/src, and want pahole and one version of gcc.
 relocate_headers()
 {
 	local dir=$1 headers=usr/src/linux-headers-$2
 
 	sed -i "s|/usr/src/|$kernel_dir&|" "$dir/$headers/Makefile"
 	sed -i '/CONFIG_DEBUG_INFO_BTF_MODULES/d' "$dir/$headers/include/config/auto.conf"
+	sed -i 's/gcc-[0-9]*/gcc/' "$dir/$headers/.kernelvariables"
 	ln -s "$headers" "$dir/build"
 }
 

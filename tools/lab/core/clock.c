@@ -24,8 +24,9 @@ void clock_resume(unsigned int index, void *unused)
 {
 	struct cpu *cpu = &cpus[index];
 
+	cpu->resumed_ns = clock_ns();
 	if (cpu->halted_since_ns)
-		cpu->halted_ns += clock_ns() - cpu->halted_since_ns;
+		cpu->halted_ns += cpu->resumed_ns - cpu->halted_since_ns;
 	cpu->halted_since_ns = 0;
 	cpu->fuel = 0;
 }

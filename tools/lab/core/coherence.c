@@ -16,7 +16,7 @@ bool coherence_lock(struct cpu *cpu, enum mode mode, qemu_plugin_meminfo_t info,
 	uint64_t line, mine, before;
 
 	tally_add(cpu, mode, TALLY_LOCKED, 1);
-	tally_add(cpu, mode, TALLY_STALL, LOCK_CYCLES);
+	tally_add(cpu, mode, TALLY_LOCK_STALL, LOCK_CYCLES);
 	if (!physical)
 		return false;
 

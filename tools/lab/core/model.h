@@ -35,6 +35,7 @@ enum tally {
 	TALLY_SMI,
 	TALLY_STALL, /* cycles */
 	TALLY_LOCKED,
+	TALLY_LOCK_STALL, /* cycles */
 	TALLY_SNOOP_HIT, /* a locked access to a line that another CPU owned */
 	TALLY_SNOOP_STALL, /* cycles */
 	TALLY_ARCH, /* this and the rest are the architecture's to name */
@@ -45,7 +46,8 @@ enum tally {
 #define EVENT_COND (BIT(TALLY_COND_TAKEN) | BIT(TALLY_COND_NOT_TAKEN))
 #define EVENT_TAKEN (BIT(TALLY_COND_TAKEN) | BIT(TALLY_JUMP) | BIT(TALLY_CALL) | BIT(TALLY_RETURN))
 #define EVENT_NEAR (EVENT_COND | EVENT_TAKEN)
-#define EVENT_REF_CYCLES (BIT(TALLY_RETIRED) | BIT(TALLY_STALL) | BIT(TALLY_SNOOP_STALL))
+#define EVENT_STALLS (BIT(TALLY_STALL) | BIT(TALLY_LOCK_STALL) | BIT(TALLY_SNOOP_STALL))
+#define EVENT_REF_CYCLES (BIT(TALLY_RETIRED) | EVENT_STALLS)
 #define EVENT_CYCLES (EVENT_REF_CYCLES | EVENT_TAKEN)
 
 /* How to tell that an instruction, once begun, has retired. */
@@ -97,6 +99,7 @@ struct cpu {
 	uint64_t irq_due_ns;
 	uint64_t halted_ns;
 	uint64_t halted_since_ns;
+	uint64_t resumed_ns;
 	struct qemu_plugin_register *pc;
 	GByteArray *buffer;
 } __attribute__((aligned(64)));

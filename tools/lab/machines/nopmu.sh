@@ -5,3 +5,4 @@
 
 arch=amd64
 cpu=Skylake-Server
+machine_modules=(msr)

@@ -54,19 +54,10 @@ void arch_translate(struct qemu_plugin_insn *handle, struct insn *insn)
 						 QEMU_PLUGIN_MEM_W, insn);
 }
 
-static uint32_t event_tallies(const struct core *core, unsigned int event, unsigned int umask)
-{
-	for (const struct event_code *code = core->events; code->tallies; code++) {
-		if (code->event == event && code->umask == umask)
-			return code->tallies;
-	}
-	return 0;
-}
-
 void x86_select(struct x86_cpu *x86, unsigned int index, unsigned int event, bool enabled)
 {
 	uint64_t select = x86->pmu.select[index];
-	uint32_t tallies = event_tallies(x86->core, event, select >> 8 & 0xff);
+	uint32_t tallies = core_event(x86->core, event, select >> 8 & 0xff);
 	unsigned int threshold = select >> 24 & 0xff;
 	unsigned int modes = 0;
 
@@ -84,7 +75,9 @@ void x86_select(struct x86_cpu *x86, unsigned int index, unsigned int event, boo
 
 void x86_reset(struct x86_cpu *x86)
 {
-	uint64_t limit = MASK(knobs.counter_bits ?: COUNTER_BITS);
+	/* Only Intel has a way to tell software the width. */
+	bool narrowed = knobs.counter_bits && chip->vendor == &intel;
+	uint64_t limit = MASK(narrowed ? knobs.counter_bits : COUNTER_BITS);
 
 	for (int i = 0; i < MAX_COUNTERS; i++)
 		x86->cpu->counter[i] = (struct counter){ .limit = limit };

@@ -18,6 +18,8 @@
 
 #define CAPABILITY_SMM_FREEZE BIT(12)
 #define CAPABILITY_FULL_WIDTH BIT(13)
+#define CAPABILITY_METRICS BIT(15)
+#define SELECT_INST_RETIRED_ALL 0x01c0
 #define SELECT_ANY_THREAD BIT(21)
 #define FIXED_OS BIT(0)
 #define FIXED_USR BIT(1)
@@ -68,6 +70,15 @@ static uint64_t fixed_control_valid(const struct core *core)
 	return MASK(4 * core->fixed) & ~(chip->version >= 5 ? 0x1111 * FIXED_ANY_THREAD : 0);
 }
 
+static void apply_bdm55(struct x86_cpu *x86, unsigned int index)
+{
+	uint64_t select = x86->pmu.select[index];
+
+	if ((x86->core->quirks & QUIRK_BDM55) && (uint16_t)select == SELECT_INST_RETIRED_ALL &&
+	    (select & SELECT_INT))
+		x86->cpu->counter[index].value &= ~MASK(6);
+}
+
 static void configure(struct x86_cpu *x86)
 {
 	const struct pmu_state *pmu = &x86->pmu;
@@ -106,15 +117,15 @@ static struct cpuid perfmon_leaf(const struct x86_cpu *x86)
 	};
 }
 
-static void intel_cpuid(struct x86_cpu *x86, uint32_t leaf, struct cpuid *result)
+static void intel_cpuid(struct x86_cpu *x86, uint32_t leaf, uint32_t subleaf, struct cpuid *result)
 {
 	switch (leaf) {
 	case 1:
 		result->ecx |= BIT(15); /* PERF_CAPABILITIES */
 		break;
 	case 7:
-		if (x86->core->type && result->ebx)
-			result->edx |= BIT(15); /* hybrid; only subleaf 0 has bits in EBX */
+		if (x86->core->type && !subleaf)
+			result->edx |= BIT(15); /* hybrid */
 		break;
 	case 0xa:
 		*result = perfmon_leaf(x86);
@@ -179,7 +190,8 @@ static enum msr_result intel_read_msr(struct x86_cpu *x86, uint32_t msr, uint64_
 	else if (counter >= 0)
 		*value = x86->cpu->counter[counter].value;
 	else if (msr == MSR_PERF_CAPABILITIES)
-		*value = CAPABILITY_SMM_FREEZE | CAPABILITY_FULL_WIDTH;
+		*value = CAPABILITY_SMM_FREEZE | CAPABILITY_FULL_WIDTH |
+			 (has_metrics(x86->core) ? CAPABILITY_METRICS : 0);
 	else if (msr == MSR_GLOBAL_STATUS)
 		*value = x86->pmu.global_status;
 	else if (msr == MSR_GLOBAL_STATUS_RESET)
@@ -196,6 +208,8 @@ static enum msr_result write_counter(struct x86_cpu *x86, uint32_t msr, int inde
 	else if (value & ~x86->cpu->counter[index].limit)
 		return MSR_FAULT;
 	counter_write(x86->cpu, index, value);
+	if (index < FIXED(0))
+		apply_bdm55(x86, index);
 	return MSR_DONE;
 }
 
@@ -236,8 +250,13 @@ static bool intel_read_pmc(struct x86_cpu *x86, uint32_t index, uint64_t *value)
 
 static void intel_overflow(struct x86_cpu *x86, unsigned int index)
 {
-	x86->pmu.global_status |= BIT(index < FIXED(0) ? index :
-							 GLOBAL_FIXED_SHIFT + index - FIXED(0));
+	unsigned int bit = index < FIXED(0) ? index : GLOBAL_FIXED_SHIFT + index - FIXED(0);
+	struct counter *counter = &x86->cpu->counter[index];
+
+	x86->pmu.global_status |= BIT(bit);
+	if ((x86->core->quirks & QUIRK_LEADER_GAINS_CYCLE) && counter->event == EVENT_CYCLES &&
+	    counter->interrupts)
+		counter->value++;
 }
 
 const struct vendor intel = {

@@ -133,10 +133,10 @@ void intercept_cpuid(unsigned int index, void *insn)
 	    cs != USER_CS_32)
 		x86_reset(x86);
 	else if (chip->vendor)
-		defer(x86, PENDING_CPUID, x86_get(x86, RAX));
+		defer(x86, PENDING_CPUID, x86_get(x86, RCX) << 32 | (uint32_t)x86_get(x86, RAX));
 }
 
-static void finish_cpuid(struct x86_cpu *x86, uint32_t leaf)
+static void finish_cpuid(struct x86_cpu *x86, uint32_t leaf, uint32_t subleaf)
 {
 	struct cpuid result = {
 		x86_get(x86, RAX),
@@ -147,7 +147,7 @@ static void finish_cpuid(struct x86_cpu *x86, uint32_t leaf)
 
 	if (leaf == 6)
 		result.ecx |= BIT(0); /* APERF and MPERF */
-	chip->vendor->cpuid(x86, leaf, &result);
+	chip->vendor->cpuid(x86, leaf, subleaf, &result);
 	x86_set(x86, RAX, result.eax);
 	x86_set(x86, RBX, result.ebx);
 	x86_set(x86, RCX, result.ecx);
@@ -162,7 +162,7 @@ void intercept_finish(unsigned int index, void *unused)
 	case PENDING_NONE:
 		return;
 	case PENDING_CPUID:
-		finish_cpuid(x86, x86->pending_value);
+		finish_cpuid(x86, x86->pending_value, x86->pending_value >> 32);
 		break;
 	case PENDING_VALUE:
 	case PENDING_RDPMC:

@@ -34,12 +34,13 @@ static uint64_t tsc_ticks(uint64_t ns)
 }
 
 /* SMM is not entered: the CPU stands still, and its counters see a handler. */
-static void run_smm(struct x86_cpu *x86, enum mode mode, uint64_t until_ns)
+static void run_smm(struct x86_cpu *x86, enum mode mode, uint64_t start_ns)
 {
+	uint64_t end_ns = start_ns + knobs.smi_us * 1000, now = clock_ns();
 	struct cpu *cpu = x86->cpu;
 
-	while (clock_ns() < until_ns)
-		;
+	if (now < end_ns)
+		g_usleep((end_ns - now) / 1000);
 	if (x86->pmu.debug_control & DEBUGCTL_FREEZE_IN_SMM)
 		return;
 	tally_add(cpu, mode, TALLY_PHANTOM, SMM_INSTRUCTIONS);
@@ -47,7 +48,7 @@ static void run_smm(struct x86_cpu *x86, enum mode mode, uint64_t until_ns)
 	tally_add(cpu, mode, TALLY_STALL, tsc_ticks(knobs.smi_us * 1000));
 }
 
-/* SMIs come to all CPUs at each multiple of the period. A halted CPU counts them too. */
+/* SMIs come to all CPUs at each multiple of the period. A halted CPU learns late. */
 void platform_poll_smi(struct x86_cpu *x86, enum mode mode)
 {
 	uint64_t period = knobs.booted ? knobs.smi_ms * NSEC_PER_MSEC : 0;
@@ -62,7 +63,8 @@ void platform_poll_smi(struct x86_cpu *x86, enum mode mode)
 		count = (now - x86->smi_due_ns) / period + 1;
 		x86->smi_count += count;
 		tally_add(x86->cpu, mode, TALLY_SMI, count);
-		run_smm(x86, mode, now + knobs.smi_us * 1000);
+		run_smm(x86, mode,
+			x86->cpu->resumed_ns > x86->smi_due_ns ? now - now % period : now);
 	}
 	x86->smi_period_ns = period;
 	if (period)

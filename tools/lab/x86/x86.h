@@ -47,12 +47,20 @@ struct event_code {
 	uint32_t tallies;
 };
 
+enum { TALLY_PLAIN_LOCK = TALLY_ARCH, TALLY_SPECULATIVE_LOCK };
+
+/* Counting C0/01 to an interrupt, the low six bits of the period are lost. */
+#define QUIRK_BDM55 BIT(0)
+/* A cycle counter gains one as it interrupts, so that its twin is one behind. */
+#define QUIRK_LEADER_GAINS_CYCLE BIT(1)
+
 struct core {
 	uint8_t type; /* CPUID leaf 0x1a; 0 unless the chip is hybrid */
 	uint8_t general;
 	uint8_t fixed;
 	uint64_t offcore_valid;
-	const struct event_code *events; /* up to one with no tallies */
+	unsigned int quirks;
+	const struct event_code *events[3]; /* each up to one with no tallies */
 };
 
 /* The registers that a CPU loses with its power. */
@@ -91,7 +99,7 @@ struct x86_cpu {
 
 struct vendor {
 	void (*reset)(struct x86_cpu *x86);
-	void (*cpuid)(struct x86_cpu *x86, uint32_t leaf, struct cpuid *result);
+	void (*cpuid)(struct x86_cpu *x86, uint32_t leaf, uint32_t subleaf, struct cpuid *result);
 	enum msr_result (*read_msr)(struct x86_cpu *x86, uint32_t msr, uint64_t *value);
 	enum msr_result (*write_msr)(struct x86_cpu *x86, uint32_t msr, uint64_t value);
 	bool (*read_pmc)(struct x86_cpu *x86, uint32_t index, uint64_t *value);
@@ -100,6 +108,8 @@ struct vendor {
 	void (*locked)(struct x86_cpu *x86, enum mode mode, bool contended);
 	/* A change of privilege counts in the mode that it enters, not the one that it leaves. */
 	bool charges_destination;
+	/* A unit mask is a set of sub-events, and not a code. */
+	bool umask_is_set;
 };
 
 struct chip {
@@ -122,6 +132,9 @@ static inline void x86_set(struct x86_cpu *x86, enum reg reg, uint64_t value)
 {
 	guest_set(x86->cpu, x86->reg[reg], value);
 }
+
+/* chips.c */
+uint32_t core_event(const struct core *core, unsigned int event, unsigned int umask);
 
 /* cpu.c */
 void x86_reset(struct x86_cpu *x86);
