@@ -17,6 +17,8 @@ static const struct knob {
 	{ "trap_extra=", &knobs.trap_extra, 0, 1000000, false },
 	{ "scale=", &knobs.scale, 1, 1000000, false },
 	{ "counter_bits=", &knobs.counter_bits, 24, 48, true },
+	{ "deep_idle=", &knobs.deep_idle, 0, 1, true },
+	{ "trace_nodes=", &knobs.trace_nodes, 0, 1, true },
 	{ "tsc_khz=", &knobs.tsc_khz, 1, 10000000, true },
 };
 

@@ -135,6 +135,8 @@ struct knobs {
 	uint64_t trap_extra;
 	uint64_t scale;
 	uint64_t counter_bits; /* 0 for the machine's own */
+	uint64_t deep_idle; /* this and the next shape the device tree only */
+	uint64_t trace_nodes;
 	uint64_t tsc_khz;
 	bool booted; /* until then, no extra interrupt and no SMI */
 };

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * MRS and MSR of the modelled registers. The model does the work and skips the
+ * instruction. What it refuses is left to QEMU, which traps it.
+ */
+#include "arm.h"
+
+#define ID_AA64DFR0 SYSREG(3, 0, 0, 5, 0)
+/* Armv8.2 debug, PMUv3 for Armv8.1, six breakpoints and four watchpoints. */
+#define DFR0_N1 0x10305408ULL
+
+#define MDSCR_SS BIT(0)
+#define MDSCR_KDE BIT(13)
+
+static bool is_stepping(struct arm_cpu *arm, uint64_t pstate)
+{
+	uint64_t mdscr = arm_get(arm, MDSCR);
+
+	return (mdscr & MDSCR_SS) &&
+	       (PSTATE_EL(pstate) == 0 || ((mdscr & MDSCR_KDE) && !(pstate & PSTATE_D)));
+}
+
+static bool perform(struct arm_cpu *arm, struct access *access)
+{
+	if (pmu_has_register(access->reg))
+		return pmu_access(arm, access);
+	if (access->user || access->write)
+		return false;
+	access->value = DFR0_N1;
+	return true;
+}
+
+static void intercept(unsigned int index, void *data)
+{
+	struct arm_cpu *arm = &arm_cpus[index];
+	const struct insn *insn = data;
+	unsigned int rt = FIELD(insn->detail, 4, 0);
+	uint64_t pstate = arm_get(arm, PSTATE);
+	bool stepping = is_stepping(arm, pstate);
+	struct access access = {
+		.reg = FIELD(insn->detail, 20, 5),
+		.write = !(insn->detail & BIT(21)),
+		.user = PSTATE_EL(pstate) == 0,
+	};
+
+	/* The step is over, and its exception comes before this instruction. */
+	if (stepping && !(pstate & PSTATE_SS))
+		return;
+	if (access.write)
+		access.value = arm_get(arm, rt);
+	retire_up_to(arm->cpu, insn);
+	if (!perform(arm, &access))
+		return;
+
+	if (!access.write)
+		arm_set(arm, rt, access.value);
+	if (stepping)
+		arm_set(arm, PSTATE, pstate & ~PSTATE_SS);
+	retire_and_skip(arm->cpu, insn);
+}
+
+void sysreg_translate(struct qemu_plugin_insn *handle, struct insn *insn)
+{
+	unsigned int reg = FIELD(insn->detail, 20, 5);
+
+	if (reg == ID_AA64DFR0 || pmu_has_register(reg))
+		qemu_plugin_register_vcpu_insn_exec_cb(handle, intercept, QEMU_PLUGIN_CB_RW_REGS_PC,
+						       insn);
+}
