@@ -28,7 +28,7 @@
 
 #ifdef CONFIG_X86_64
 #include <asm/msr.h>
-#if __has_include(<asm/cpuid/api.h>)
+#ifdef PMK_HAS_CPUID_API
 #include <asm/cpuid/api.h>
 #endif
 
@@ -54,6 +54,30 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 static inline const struct path *file_user_path(struct file *file)
 {
 	return &file->f_path;
+}
+#endif
+
+#ifdef PMK_HAS_EXEC_STATE
+#include <linux/sched/exec_state.h>
+
+/* The kernel's own accessor is not exported. */
+static inline bool pmk_is_dumpable(struct task_struct *task, struct mm_struct *mm)
+{
+	const struct task_exec_state *state;
+	bool dumpable;
+
+	rcu_read_lock();
+	state = rcu_dereference(task->exec_state);
+	dumpable = state && READ_ONCE(state->dumpable) == TASK_DUMPABLE_OWNER;
+	rcu_read_unlock();
+	return dumpable;
+}
+#else
+#include <linux/sched/coredump.h>
+
+static inline bool pmk_is_dumpable(struct task_struct *task, struct mm_struct *mm)
+{
+	return get_dumpable(mm) == SUID_DUMP_USER;
 }
 #endif
 

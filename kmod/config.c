@@ -190,6 +190,9 @@ static int parse_counter(const struct nlattr *nest, struct netlink_ext_ack *exta
 	if (err)
 		return err;
 
+	pmk_session.counter_sets[core_type].user_reads = pmk_session.flags & PMK_SESSION_USER_READ;
+	pmk_session.sample_granule = max(pmk_session.sample_granule,
+					 pmk_session.counter_sets[core_type].granule);
 	pmk_session.presets[counter.slot] = get_u64(attrs[PMK_A_COUNTER_PRESET], PMK_COUNT_ORIGIN);
 	pmk_session.nr_slots = max(pmk_session.nr_slots, counter.slot + 1);
 	return 0;
@@ -206,6 +209,11 @@ static int parse_settings(struct nlattr **attrs, struct netlink_ext_ack *extack)
 	session->selective = session->skip || session->passes != U64_MAX || session->every > 1;
 	session->slower_than = get_u64(attrs[PMK_A_SLOWER_THAN], 0);
 	session->sample_period = get_u64(attrs[PMK_A_SAMPLE_PERIOD], 0);
+
+	if (session->sample_period > PMK_MAX_SAMPLE_PERIOD)
+		return pmk_refuse(extack, -ERANGE, "a sampling period is at most 2,147,418,112");
+	session->elaborate = session->sample_period || session->slower_than ||
+			     session->flags & (PMK_SESSION_CAUSES | PMK_SESSION_TRACE);
 
 	session->buffer_size = get_u32(attrs[PMK_A_BUFFER_SIZE], DEFAULT_BUFFER_SIZE);
 	if (session->buffer_size < PMK_MIN_BUFFER_SIZE ||
@@ -245,6 +253,8 @@ int pmk_config_parse(struct genl_info *info)
 	}
 	if (!pmk_session.nr_regions)
 		return pmk_refuse(extack, -EINVAL, "a session needs a region");
+	if (pmk_session.sample_period && !pmk_session.nr_slots)
+		return pmk_refuse(extack, -EINVAL, "sampling needs a hardware event to lead");
 	return 0;
 }
 

@@ -32,7 +32,9 @@ void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
 	}
 	cpu->thread = thread;
 	pmk_traps_arm(cpu, thread);
-	pmk_pmu_start(&cpu->pmu, &thread->counts);
+	if (pmk_session.sample_period)
+		pmk_sample_load(thread);
+	pmk_pmu_start(&cpu->pmu, &thread->counts, thread->task);
 }
 
 void pmk_cpu_unload(struct pmk_cpu *cpu)
@@ -43,6 +45,8 @@ void pmk_cpu_unload(struct pmk_cpu *cpu)
 	if (!thread)
 		return;
 	hazards = pmk_pmu_stop(&cpu->pmu, &thread->counts);
+	if (pmk_session.sample_period && (s64)thread->counts.slots[0] >= 0)
+		cpu->overflowed_at = jiffies;
 	hazards |= pmk_traps_disarm(cpu);
 	pmk_passes_flag(thread, hazards);
 	cpu->thread = NULL;
@@ -102,6 +106,7 @@ static int claim_cpu(unsigned int id)
 	int err;
 
 	cpu->id = id;
+	cpu->overflowed_at = jiffies - HZ;
 	err = pmk_traps_create(cpu, extack);
 	if (!err) {
 		err = claim_pmu(cpu, extack);

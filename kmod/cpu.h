@@ -8,6 +8,7 @@
 #include "arch/arch.h"
 #include "buffer.h"
 #include "pmu/pmu.h"
+#include "sample.h"
 #include "session.h"
 #include "trigger.h"
 
@@ -26,6 +27,8 @@ struct pmk_cpu {
 	u8 core_types; /* for the passes that run here */
 	u16 hazards; /* likewise */
 	unsigned long debug_flags;
+	unsigned long deferred_ip; /* of a sample that found the lock taken */
+	unsigned long overflowed_at; /* in jiffies */
 	struct pmk_pmu_cpu pmu;
 };
 
@@ -48,6 +51,9 @@ static inline void pmk_cpu_unlock_tried(struct pmk_cpu *cpu)
 {
 	barrier();
 	cpu->locked = false;
+	barrier();
+	if (unlikely(cpu->deferred_ip))
+		pmk_sample_deferred(cpu);
 }
 
 static inline struct pmk_cpu *pmk_cpu_lock(unsigned long *flags)
@@ -64,9 +70,25 @@ static inline struct pmk_cpu *pmk_cpu_lock(unsigned long *flags)
 
 static inline void pmk_cpu_unlock(struct pmk_cpu *cpu, unsigned long flags)
 {
+	unsigned long debug_flags = cpu->debug_flags;
+
 	pmk_cpu_unlock_tried(cpu);
-	pmk_arch_restore_debug(cpu->debug_flags);
+	pmk_arch_restore_debug(debug_flags);
 	local_irq_restore(flags);
+}
+
+/* Locks the CPU only if it runs a followed thread. Every other task pays for this test. */
+static inline struct pmk_cpu *pmk_cpu_lock_thread(unsigned long *flags)
+{
+	struct pmk_cpu *cpu;
+
+	if (!this_cpu_read(pmk_cpu.thread))
+		return NULL;
+	cpu = pmk_cpu_lock(flags);
+	if (likely(cpu->thread))
+		return cpu;
+	pmk_cpu_unlock(cpu, *flags);
+	return NULL;
 }
 
 /* Takes triggers and counters on every CPU, now and as more come online. */

@@ -3,6 +3,7 @@
 #include <linux/binfmts.h>
 #include <linux/compat.h>
 #include <linux/file.h>
+#include <linux/kvm.h>
 #include <linux/mman.h>
 #include <asm/syscall.h>
 #include <asm/unistd.h>
@@ -60,20 +61,28 @@ static void on_exit(void *data, PMK_EXIT_PROBE_ARGS)
 		pmk_thread_exited(thread);
 }
 
-/* Every task on the machine pays for the system-call hooks, so they leave quickly. */
 static void on_syscall_enter(void *data, struct pt_regs *regs, long number)
 {
-	struct pmk_cpu *cpu;
 	unsigned long flags;
+	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
 
-	if (!this_cpu_read(pmk_cpu.thread))
+	if (!cpu)
 		return;
+	pmk_passes_note(cpu->thread, PMK_NOISE_SYSCALLS);
+	pmk_traps_check_frames(cpu, user_stack_pointer(regs));
+	pmk_cpu_unlock(cpu, flags);
+}
 
-	cpu = pmk_cpu_lock(&flags);
-	if (cpu->thread) {
-		pmk_passes_note(cpu->thread, PMK_NOISE_SYSCALLS);
-		pmk_traps_check_frames(cpu, user_stack_pointer(regs));
-	}
+/* The guest's events have been counted, and KVM has reloaded the debug registers. */
+static void after_guest(void)
+{
+	unsigned long flags;
+	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
+
+	if (!cpu)
+		return;
+	pmk_passes_flag(cpu->thread, PMK_HAZARD_GUEST);
+	pmk_traps_arm(cpu, cpu->thread);
 	pmk_cpu_unlock(cpu, flags);
 }
 
@@ -97,20 +106,22 @@ static void on_syscall_exit(void *data, struct pt_regs *regs, long result)
 {
 	struct pmk_thread *thread = this_cpu_read(pmk_cpu.thread);
 	unsigned long args[6];
-	bool moved;
+	bool moved = false;
 	int number;
 
 	if (!thread)
 		return;
 	number = syscall_get_nr(current, regs);
-	if ((number != __NR_mmap && number != __NR_munmap) || IS_ERR_VALUE(result) ||
+	if ((number != __NR_mmap && number != __NR_munmap && number != __NR_ioctl) ||
 	    in_compat_syscall())
 		return;
 
 	syscall_get_arguments(current, regs, args);
-	if (number == __NR_mmap)
+	if (number == __NR_ioctl && (u32)args[1] == KVM_RUN)
+		after_guest();
+	else if (number == __NR_mmap && !IS_ERR_VALUE(result))
 		moved = after_mmap(thread->process, args, result);
-	else
+	else if (number == __NR_munmap && !result)
 		moved = pmk_process_unmap(thread->process, args[0], PAGE_ALIGN(args[1]));
 	/* Its other threads may reach the point as soon as this one returns. */
 	if (moved)

@@ -2,70 +2,72 @@
 /* Tallies what happens to a thread in its passes. The cost is per event, not per pass. */
 #include <linux/interrupt.h>
 
+#include "cause.h"
 #include "nmi.h"
 #include "noise.h"
 #include "pass.h"
 #include "probe.h"
 
-static void note(enum pmk_noise noise)
-{
-	struct pmk_cpu *cpu;
-	unsigned long flags;
+/* Keeps a vector's id apart from an interrupt's. */
+#define VECTOR_ID BIT(31)
 
-	if (!this_cpu_read(pmk_cpu.thread))
+static bool wants_causes(void)
+{
+	return pmk_session.flags & PMK_SESSION_CAUSES;
+}
+
+static void note_irq(u32 id, const char *name)
+{
+	unsigned long flags;
+	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
+
+	if (!cpu)
 		return;
-	cpu = pmk_cpu_lock(&flags);
-	if (cpu->thread)
-		pmk_passes_note(cpu->thread, noise);
+	pmk_passes_note(cpu->thread, PMK_NOISE_IRQS);
+	if (wants_causes())
+		pmk_causes_interrupt(cpu->thread, &(struct pmk_culprit){ PMK_CAUSE_IRQ, id, name });
 	pmk_cpu_unlock(cpu, flags);
 }
 
 static void on_irq(void *data, int irq, struct irqaction *action)
 {
-	note(PMK_NOISE_IRQS);
+	note_irq(irq, action->name);
 }
 
 static void on_vector(void *name, int vector)
 {
-	note(PMK_NOISE_IRQS);
+	note_irq(VECTOR_ID | vector, name);
 }
 
 static void on_signal(void *data, int signal, struct kernel_siginfo *info,
 		      struct k_sigaction *action)
 {
-	note(PMK_NOISE_SIGNALS);
-}
+	unsigned long flags;
+	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
 
-/* x86's own interrupts bypass irq_handler_entry, and each has a tracepoint instead. */
-#define VECTOR(vector)                                                                             \
-	{                                                                                          \
-		.name = #vector "_entry", .function = on_vector, .data = #vector, .optional = true \
+	if (cpu) {
+		pmk_passes_note(cpu->thread, PMK_NOISE_SIGNALS);
+		pmk_cpu_unlock(cpu, flags);
 	}
+}
 
 static struct pmk_probe probes[] = { { .name = "irq_handler_entry", .function = on_irq },
 				     { .name = "signal_deliver", .function = on_signal },
-				     VECTOR(local_timer),
-				     VECTOR(reschedule),
-				     VECTOR(call_function),
-				     VECTOR(call_function_single),
-				     VECTOR(irq_work),
-				     VECTOR(x86_platform_ipi),
-				     VECTOR(spurious_apic),
-				     VECTOR(error_apic),
-				     VECTOR(thermal_apic),
-				     VECTOR(threshold_apic),
-				     VECTOR(deferred_error_apic),
+				     PMK_VECTOR_PROBES("_entry", on_vector),
 				     {} };
 
 int pmk_noise_attach(void)
 {
-	return pmk_probes_attach(probes) ?: pmk_nmi_attach();
+	int err = wants_causes() ? pmk_causes_attach() : 0;
+
+	return err ?: pmk_probes_attach(probes) ?: pmk_nmi_attach();
 }
 
 void pmk_noise_detach(void)
 {
 	pmk_nmi_detach();
 	pmk_probes_detach(probes);
+	pmk_causes_detach();
 }
 
 unsigned int pmk_noise_measured(void)
@@ -79,9 +81,11 @@ unsigned int pmk_noise_measured(void)
 	return measured;
 }
 
-void pmk_noise_switch_out(struct pmk_thread *thread, const struct task_struct *next, bool preempted)
+void pmk_noise_switch_out(struct pmk_thread *thread, struct task_struct *next, bool preempted)
 {
 	pmk_passes_note(thread, PMK_NOISE_SWITCHES);
+	if (wants_causes())
+		pmk_causes_switch_out(thread, next, preempted);
 	thread->last_cpu = smp_processor_id();
 }
 
@@ -89,4 +93,6 @@ void pmk_noise_switch_in(struct pmk_thread *thread, const struct task_struct *pr
 {
 	if (thread->last_cpu >= 0 && thread->last_cpu != smp_processor_id())
 		pmk_passes_note(thread, PMK_NOISE_MIGRATIONS);
+	if (wants_causes())
+		pmk_causes_switch_in(thread, prev);
 }

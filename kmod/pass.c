@@ -67,6 +67,25 @@ static __always_inline void start_counting(struct pmk_thread *thread, struct pmk
 	thread->open = pass;
 }
 
+/* @cpu is NULL for a thread that has yet to be loaded. */
+static noinline void begin_elaborate(struct pmk_cpu *cpu, struct pmk_thread *thread,
+				     struct pmk_pass *pass)
+{
+	if (pmk_session.flags & PMK_SESSION_CAUSES)
+		pmk_causes_begin(thread, pass);
+	if (pmk_session.sample_period && !pass->region)
+		pmk_sample_begin(cpu, thread);
+}
+
+static noinline void end_elaborate(struct pmk_cpu *cpu, struct pmk_thread *thread,
+				   struct pmk_pass *pass)
+{
+	if (pmk_session.sample_period && !pass->region)
+		pmk_sample_end(cpu, thread);
+	if (pmk_session.flags & PMK_SESSION_CAUSES)
+		pmk_causes_end(thread, pass);
+}
+
 void pmk_pass_enter(struct pmk_cpu *cpu, struct pmk_pass *pass)
 {
 	struct pmk_thread *thread = cpu->thread;
@@ -76,6 +95,8 @@ void pmk_pass_enter(struct pmk_cpu *cpu, struct pmk_pass *pass)
 	pass->core_types = cpu->core_types;
 	pmk_passes_flag(thread, pmk_pmu_read(&cpu->pmu, &thread->counts));
 	start_counting(thread, pass);
+	if (unlikely(pmk_session.elaborate))
+		begin_elaborate(cpu, thread, pass);
 }
 
 void pmk_passes_begin_program(struct pmk_thread *thread, unsigned int hazards)
@@ -86,8 +107,10 @@ void pmk_passes_begin_program(struct pmk_thread *thread, unsigned int hazards)
 		if (pmk_session.regions[i].kind != PMK_REGION_PROGRAM)
 			continue;
 		set_bit(i, &pmk_session.placed);
-		if (open_pass(thread, &thread->passes[i], hazards))
-			start_counting(thread, &thread->passes[i]);
+		if (!open_pass(thread, &thread->passes[i], hazards))
+			continue;
+		start_counting(thread, &thread->passes[i]);
+		begin_elaborate(NULL, thread, &thread->passes[i]);
 	}
 }
 
@@ -106,7 +129,7 @@ static __always_inline bool close_pass(struct pmk_thread *thread, struct pmk_pas
 	return false;
 }
 
-static __always_inline void report(struct pmk_cpu *cpu, const struct pmk_thread *thread,
+static __always_inline void report(struct pmk_cpu *cpu, struct pmk_thread *thread,
 				   struct pmk_pass *pass, enum pmk_end end)
 {
 	unsigned int slot, nr_slots = pmk_session.nr_slots;
@@ -114,14 +137,19 @@ static __always_inline void report(struct pmk_cpu *cpu, const struct pmk_thread 
 	u64 now = local_clock();
 	/* The clocks of two CPUs may differ a little. */
 	u64 ns = max_t(s64, now - pass->time, 1);
+	size_t causes_size = 0;
 
-	if (ns <= pmk_session.slower_than && end == PMK_END_REACHED)
-		return;
 	pass->noise[PMK_NOISE_FAULTS] += faults_of(thread->task);
 	pass->noise[PMK_NOISE_SMIS] = thread->counts.smis - pass->counts.smis;
+	if (unlikely(pmk_session.elaborate)) {
+		end_elaborate(cpu, thread, pass);
+		if (ns <= pmk_session.slower_than && end == PMK_END_REACHED)
+			return;
+		causes_size = pass->causes.count * sizeof(struct pmk_cause);
+	}
 
 	record = pmk_record_reserve(cpu, thread, PMK_RECORD_PASS,
-				    sizeof(*record) + nr_slots * sizeof(u64), now);
+				    sizeof(*record) + nr_slots * sizeof(u64) + causes_size, now);
 	if (unlikely(!record))
 		return;
 	record->index = pass->index;
@@ -129,7 +157,7 @@ static __always_inline void report(struct pmk_cpu *cpu, const struct pmk_thread 
 	record->end = end;
 	record->core_types = pass->core_types;
 	record->nr_counts = nr_slots;
-	record->nr_causes = 0;
+	record->nr_causes = pass->causes.count;
 	record->reserved = 0;
 	record->hazards = pass->hazards | hazards_of(thread->task);
 	record->ns = ns;
@@ -137,6 +165,8 @@ static __always_inline void report(struct pmk_cpu *cpu, const struct pmk_thread 
 	memcpy(record->noise, pass->noise, sizeof(record->noise));
 	for (slot = 0; slot < nr_slots; slot++)
 		record->counts[slot] = thread->counts.slots[slot] - pass->counts.slots[slot];
+	if (unlikely(causes_size))
+		memcpy(&record->counts[nr_slots], pass->causes.rows, causes_size);
 	pmk_ring_commit(cpu->ring);
 }
 

@@ -4,12 +4,13 @@
 
 #include "probe.h"
 
-static void match(struct tracepoint *tracepoint, void *data)
+static void match(struct tracepoint *tracepoint, void *probes)
 {
-	struct pmk_probe *probe = data;
+	struct pmk_probe *probe;
 
-	if (!strcmp(tracepoint->name, probe->name))
-		probe->tracepoint = tracepoint;
+	for (probe = probes; probe->name; probe++)
+		if (probe->name[0] == tracepoint->name[0] && !strcmp(probe->name, tracepoint->name))
+			probe->tracepoint = tracepoint;
 }
 
 int pmk_probes_attach(struct pmk_probe *probes)
@@ -17,9 +18,9 @@ int pmk_probes_attach(struct pmk_probe *probes)
 	struct pmk_probe *probe;
 	int err;
 
+	if (!probes->tracepoint)
+		for_each_kernel_tracepoint(match, probes);
 	for (probe = probes; probe->name; probe++) {
-		if (!probe->tracepoint)
-			for_each_kernel_tracepoint(match, probe);
 		if (!probe->tracepoint) {
 			if (probe->optional)
 				continue;

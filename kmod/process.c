@@ -2,7 +2,6 @@
 /* Follows what each process maps, to place the regions in it and to tell user space. */
 #include <linux/mm.h>
 #include <linux/sched/clock.h>
-#include <linux/sched/coredump.h>
 #include <linux/slab.h>
 
 #include "cpu.h"
@@ -50,7 +49,7 @@ void pmk_process_put(struct pmk_process *process)
 
 bool pmk_process_is_private(struct task_struct *task, struct mm_struct *mm)
 {
-	return !pmk_session.may_follow_any_task && get_dumpable(mm) != SUID_DUMP_USER;
+	return !pmk_session.may_follow_any_task && !pmk_is_dumpable(task, mm);
 }
 
 /* The inode that the user opened, which on overlayfs is not the one that is mapped. */

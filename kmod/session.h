@@ -47,6 +47,7 @@ struct pmk_session {
 	unsigned int nr_regions;
 	unsigned int nr_slots;
 	bool selective; /* skip, passes or every is in force */
+	bool elaborate; /* a pass does more than count */
 	bool counts_smis;
 	bool stopped;
 	u64 skip;
@@ -54,6 +55,7 @@ struct pmk_session {
 	u64 every;
 	u64 slower_than;
 	u64 sample_period;
+	u64 sample_granule; /* the leader counts down from a multiple of this, and at least two */
 	u64 presets[PMK_MAX_SLOTS];
 	size_t buffer_size;
 	struct pmk_buffer *buffer;

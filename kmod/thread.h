@@ -6,8 +6,10 @@
 #include <linux/sched.h>
 
 #include "arch/arch.h"
+#include "cause.h"
 #include "pmu/pmu.h"
 #include "process.h"
+#include "sample.h"
 
 /* The hooks cannot sleep. A failure there is counted as a lost task. */
 #define PMK_GFP_HOOK (GFP_ATOMIC | __GFP_NOWARN)
@@ -30,6 +32,8 @@ struct pmk_pass {
 	u64 time;
 	u64 traps;
 	struct pmk_counts counts;
+
+	struct pmk_causes causes;
 };
 
 /* A followed thread. Its CPU's lock protects it while it runs; otherwise it rests. */
@@ -47,6 +51,9 @@ struct pmk_thread {
 
 	struct pmk_counts counts;
 	struct pmk_pass *open; /* the passes that are being measured */
+
+	struct pmk_sampler sampler;
+	struct pmk_timeline timeline;
 
 	struct hlist_node node;
 	struct rcu_head rcu;

@@ -29,6 +29,10 @@
 #define V6_SELECTOR(n) (0x1901 + 4 * (n))
 #define V6_FIXED_COUNT(n) (0x1980 + 4 * (n))
 
+#define EVENT_INST_RETIRED_ALL 0x01c0
+#define BDW_PERIOD_GRANULE 64
+
+#define SELECTOR_CODE (ARCH_PERFMON_EVENTSEL_EVENT | ARCH_PERFMON_EVENTSEL_UMASK)
 #define SELECTOR_UMASK2 GENMASK_ULL(47, 40)
 
 #define FIXED_KERNEL BIT_ULL(0)
@@ -47,6 +51,8 @@ static bool has_smi_count;
 enum intel_quirk {
 	QUIRK_SMM_COUNTS,
 	QUIRK_SHORT_WRITES,
+	QUIRK_BDW_UPPER_COUNTERS,
+	QUIRK_BDW_PERIOD,
 };
 
 static bool can_freeze_in_smm(void)
@@ -59,11 +65,22 @@ static bool has_short_writes(void)
 	return !(capabilities & CAPABILITY_FULL_WIDTH);
 }
 
+static bool is_broadwell(void)
+{
+	static const u8 models[] = { 0x3d, 0x47, 0x4f, 0x56 };
+
+	return boot_cpu_data.x86 == 6 && memchr(models, boot_cpu_data.x86_model, sizeof(models));
+}
+
 static const struct pmk_quirk quirks[] = {
 	[QUIRK_SMM_COUNTS] = { "SMM code can enter user counts: the counters freeze in SMM",
 			       can_freeze_in_smm },
 	[QUIRK_SHORT_WRITES] = { "no full-width writes: the counters are used as 32 bits wide",
 				 has_short_writes },
+	[QUIRK_BDW_UPPER_COUNTERS] = { "counters 4 to 7 read zero in user mode: they are left alone",
+				       is_broadwell },
+	[QUIRK_BDW_PERIOD] = { "BDM11, BDM55: INST_RETIRED.ALL is sampled in steps of 64, from 128",
+			       is_broadwell },
 	{}
 };
 
@@ -119,6 +136,8 @@ static bool describe(struct pmk_core_type *type)
 	if (boot_cpu_has(X86_FEATURE_HYBRID_CPU))
 		type->id = FIELD_GET(CORE_TYPE_EAX_TYPE, cpuid_eax(LEAF_CORE_TYPE));
 	describe_extended(type, &general, &fixed);
+	if (pmk_pmu_has_quirk(QUIRK_BDW_UPPER_COUNTERS))
+		general &= GENMASK(3, 0);
 
 	/* Perf puts the placeholder on the fixed counter of cycles, or else on the first. */
 	type->counters = general | (u64)(fixed & (BIT(FIXED_MAX_COUNTERS) - 1)) << 32;
@@ -129,7 +148,7 @@ static bool describe(struct pmk_core_type *type)
 
 static u32 offcore_register(u64 config)
 {
-	switch (config & (ARCH_PERFMON_EVENTSEL_EVENT | ARCH_PERFMON_EVENTSEL_UMASK)) {
+	switch (config & SELECTOR_CODE) {
 	case 0x01b7:
 	case 0x012a:
 		return MSR_OFFCORE_RSP_0;
@@ -142,7 +161,7 @@ static u32 offcore_register(u64 config)
 	}
 }
 
-static int encode_general(const struct pmk_counter_set *set, struct pmk_counter *counter,
+static int encode_general(struct pmk_counter_set *set, struct pmk_counter *counter,
 			  struct netlink_ext_ack *extack)
 {
 	const struct pmk_counter *other;
@@ -157,6 +176,10 @@ static int encode_general(const struct pmk_counter_set *set, struct pmk_counter 
 		counter->count_reg = MSR_ARCH_PERFMON_PERFCTR0 + n;
 	else
 		counter->count_reg = MSR_IA32_PMC0 + n;
+
+	if (pmk_pmu_has_quirk(QUIRK_BDW_PERIOD) && counter->interrupts &&
+	    (counter->config & SELECTOR_CODE) == EVENT_INST_RETIRED_ALL)
+		set->granule = BDW_PERIOD_GRANULE;
 
 	if (!counter->extra)
 		return 0;
@@ -207,10 +230,15 @@ static int claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
 	return err;
 }
 
+static void clear_overflows(struct pmk_pmu_cpu *pmu)
+{
+	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, pmu->set->numbers);
+}
+
 static void release(struct pmk_pmu_cpu *pmu)
 {
 	pmk_x86_release(pmu);
-	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, pmu->set->numbers);
+	clear_overflows(pmu);
 	if (pmk_pmu_has_quirk(QUIRK_SMM_COUNTS))
 		pmk_x86_update_msr(MSR_IA32_DEBUGCTLMSR, DEBUGCTLMSR_FREEZE_IN_SMM,
 				   pmu->saved_private);
@@ -221,15 +249,18 @@ static void start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
 {
 	const struct pmk_counter_set *set = pmu->set;
 
+	pmk_x86_hold(set, MSR_CORE_PERF_GLOBAL_CTRL);
 	pmk_x86_start(pmu, counts);
 	pmk_x86_update_msr(MSR_CORE_PERF_FIXED_CTR_CTRL, set->fixed_mask, set->fixed_control);
-	pmk_x86_update_msr(MSR_CORE_PERF_GLOBAL_CTRL, set->numbers, U64_MAX);
+	pmk_x86_unhold(set, MSR_CORE_PERF_GLOBAL_CTRL);
 }
 
 static void stop(struct pmk_pmu_cpu *pmu)
 {
+	pmk_x86_hold(pmu->set, MSR_CORE_PERF_GLOBAL_CTRL);
 	pmk_x86_update_msr(MSR_CORE_PERF_FIXED_CTR_CTRL, pmu->set->fixed_mask, 0);
 	pmk_x86_stop(pmu);
+	pmk_x86_unhold(pmu->set, MSR_CORE_PERF_GLOBAL_CTRL);
 }
 
 static unsigned int verify(const struct pmk_pmu_cpu *pmu)
@@ -263,7 +294,10 @@ const struct pmk_pmu_ops pmk_intel_ops = {
 	.release = release,
 	.start = start,
 	.stop = stop,
+	.switch_clears_counters = pmk_x86_switch_clears_counters,
 	.verify = verify,
+	.reload_leader = pmk_x86_reload_leader,
+	.clear_overflows = clear_overflows,
 	.can_count_smis = can_count_smis,
 	.read_smis = read_smis,
 };

@@ -139,26 +139,50 @@ int pmk_pmu_add_counter(struct pmk_counter_set *set, unsigned int core_type,
 	added = &set->counters[set->nr_counters++];
 	*added = *counter;
 	set->numbers |= BIT_ULL(counter->number);
+	set->counts_kernel |= !!(counter->modes & PMK_MODE_KERNEL);
+	if (counter->interrupts)
+		set->leader = added;
 	set->width_mask = GENMASK_ULL(type->width - 1, 0);
 	return pmk_pmu.ops->encode(set, added, extack);
 }
 
 static enum hrtimer_restart poll_counters(struct hrtimer *timer)
 {
-	struct pmk_cpu *cpu;
 	unsigned long flags;
+	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
 
-	cpu = pmk_cpu_lock(&flags);
-	if (cpu->thread)
+	if (cpu) {
 		pmk_passes_flag(cpu->thread, pmk_pmu_read(&cpu->pmu, &cpu->thread->counts));
-	pmk_cpu_unlock(cpu, flags);
+		pmk_cpu_unlock(cpu, flags);
+	}
 	hrtimer_forward_now(timer, POLL_NS);
 	return HRTIMER_RESTART;
+}
+
+/* Adds back what a counter had when the switch cleared it. */
+static void repair_after_switch(struct irq_work *work)
+{
+	const struct pmk_counter *counter;
+	unsigned long flags;
+	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
+
+	if (!cpu)
+		return;
+	for_each_counter(counter, cpu->pmu.set) {
+		u64 *total = &cpu->thread->counts.slots[counter->slot];
+		u64 mask = cpu->pmu.set->width_mask, count = pmk_counter_read(counter);
+		u64 gain = (count - *total) & mask;
+
+		*total += gain > mask / 2 ? count : gain;
+	}
+	pmk_pmu.ops->start(&cpu->pmu, &cpu->thread->counts);
+	pmk_cpu_unlock(cpu, flags);
 }
 
 int pmk_pmu_claim(struct pmk_pmu_cpu *pmu, unsigned int cpu, const struct pmk_counter_set *set,
 		  struct netlink_ext_ack *extack)
 {
+	perf_overflow_handler_t handler = NULL;
 	struct perf_event_attr attr;
 	struct perf_event *event;
 	unsigned long flags;
@@ -166,16 +190,16 @@ int pmk_pmu_claim(struct pmk_pmu_cpu *pmu, unsigned int cpu, const struct pmk_co
 
 	init_placeholder(&attr);
 	if (pmk_pmu.ops->choose_placeholder)
-		pmk_pmu.ops->choose_placeholder(&attr, set);
-	event = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+		handler = pmk_pmu.ops->choose_placeholder(&attr, set);
+	event = perf_event_create_kernel_counter(&attr, cpu, NULL, handler, NULL);
 	if (IS_ERR(event))
 		return pmk_refuse(extack, PTR_ERR(event),
 				  "perf would not lend the PMU; unload other PMU drivers");
 	if (event->state != PERF_EVENT_STATE_ACTIVE) {
 		perf_event_release_kernel(event);
-		return pmk_refuse(extack, -EBUSY,
-				  "the counters are busy with a pinned perf event; stop its owner, "
-				  "or choose other CPUs with --cpu");
+		return pmk_refuse(
+			extack, -EBUSY,
+			"the counters are busy with a pinned perf event; stop its owner, or choose other CPUs with --cpu");
 	}
 
 	local_irq_save(flags);
@@ -190,6 +214,7 @@ int pmk_pmu_claim(struct pmk_pmu_cpu *pmu, unsigned int cpu, const struct pmk_co
 		return err;
 	}
 
+	pmu->after_switch = IRQ_WORK_INIT_HARD(repair_after_switch);
 	hrtimer_setup(&pmu->poll_timer, poll_counters, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL_PINNED_HARD);
 	if (set->nr_counters && set->width_mask <= NARROW_MASK)
@@ -205,6 +230,7 @@ void pmk_pmu_release(struct pmk_pmu_cpu *pmu)
 	if (!pmu->set)
 		return;
 	hrtimer_cancel(&pmu->poll_timer);
+	irq_work_sync(&pmu->after_switch);
 	local_irq_save(flags);
 	pmk_pmu.ops->release(pmu);
 	pmu->set = NULL;
@@ -212,12 +238,16 @@ void pmk_pmu_release(struct pmk_pmu_cpu *pmu)
 	perf_event_release_kernel(pmu->placeholder);
 }
 
-void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts,
+		   const struct task_struct *task)
 {
 	if (pmu->counts_smis)
 		pmu->smis = pmk_pmu.ops->read_smis(pmu);
-	if (pmu->set)
-		pmk_pmu.ops->start(pmu, counts);
+	if (!pmu->set)
+		return;
+	pmk_pmu.ops->start(pmu, counts);
+	if (pmk_pmu.ops->switch_clears_counters && pmk_pmu.ops->switch_clears_counters(task))
+		irq_work_queue(&pmu->after_switch);
 }
 
 unsigned int pmk_pmu_stop(struct pmk_pmu_cpu *pmu, struct pmk_counts *counts)

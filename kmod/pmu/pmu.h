@@ -4,6 +4,7 @@
 
 #include <linux/cpumask.h>
 #include <linux/hrtimer.h>
+#include <linux/irq_work.h>
 #include <linux/netlink.h>
 #include <linux/perf_event.h>
 #include <linux/pmk.h>
@@ -43,6 +44,10 @@ struct pmk_counter_set {
 	unsigned int nr_counters;
 	u64 width_mask;
 	u64 numbers; /* a bit for each counter */
+	bool counts_kernel;
+	bool user_reads;
+	const struct pmk_counter *leader; /* the one that interrupts, if any */
+	u64 granule; /* what its period must be a multiple of, or 0 */
 	u64 fixed_control;
 	u64 fixed_mask;
 	struct pmk_counter counters[PMK_MAX_SLOTS];
@@ -67,6 +72,7 @@ struct pmk_pmu_cpu {
 	u32 smis; /* as last read */
 	struct perf_event *placeholder;
 	struct hrtimer poll_timer;
+	struct irq_work after_switch;
 
 	/* As found, to be put back. */
 	u64 saved_control[PMK_MAX_SLOTS];
@@ -92,7 +98,8 @@ struct pmk_pmu_ops {
 	int (*encode)(struct pmk_counter_set *set, struct pmk_counter *counter,
 		      struct netlink_ext_ack *extack);
 	/* Optional: changes the placeholder, which counts cycles by default. */
-	void (*choose_placeholder)(struct perf_event_attr *attr, const struct pmk_counter_set *set);
+	perf_overflow_handler_t (*choose_placeholder)(struct perf_event_attr *attr,
+						      const struct pmk_counter_set *set);
 
 	/* Perf has been shut out. Refuses if somebody else uses the counters. */
 	int (*claim)(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack);
@@ -100,8 +107,15 @@ struct pmk_pmu_ops {
 	/* Programs everything: idle, suspend or a stranger may have changed anything. */
 	void (*start)(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts);
 	void (*stop)(struct pmk_pmu_cpu *pmu);
+	/* Optional: the switch to @task, still to come, may undo what start() did. */
+	bool (*switch_clears_counters)(const struct task_struct *task);
 	/* Returns hazards, if the registers are not as start() left them. */
 	unsigned int (*verify)(const struct pmk_pmu_cpu *pmu);
+
+	/* Gives the running leader its new total. */
+	void (*reload_leader)(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts);
+	/* On x86, where NMIs are shared with perf. */
+	void (*clear_overflows)(struct pmk_pmu_cpu *pmu);
 
 	/* Optional. @held says whether the session will hold the PMU. */
 	bool (*can_count_smis)(bool held);
@@ -140,7 +154,8 @@ int pmk_pmu_claim(struct pmk_pmu_cpu *pmu, unsigned int cpu, const struct pmk_co
 void pmk_pmu_release(struct pmk_pmu_cpu *pmu);
 
 /* The caller of the rest holds the CPU's lock. Those with a result return hazards. */
-void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts);
+void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts,
+		   const struct task_struct *task);
 unsigned int pmk_pmu_stop(struct pmk_pmu_cpu *pmu, struct pmk_counts *counts);
 
 #define for_each_counter(counter, set)                                                      \
@@ -152,24 +167,14 @@ static inline bool pmk_pmu_has_quirk(unsigned int row)
 	return pmk_pmu.quirks & BIT(row);
 }
 
-/* Brings @counts up to date. */
-static __always_inline unsigned int pmk_pmu_read(struct pmk_pmu_cpu *pmu, struct pmk_counts *counts)
+/* Brings the slots of @counts up to date, from a PMU that is held. */
+static __always_inline unsigned int pmk_pmu_read_slots(const struct pmk_pmu_cpu *pmu,
+						       struct pmk_counts *counts)
 {
 	const struct pmk_counter_set *set = pmu->set;
-	const struct pmk_counter *counter, *end;
-	u64 mask, gains = 0;
+	const struct pmk_counter *counter, *end = set->counters + set->nr_counters;
+	u64 mask = set->width_mask, gains = 0;
 
-	if (pmu->counts_smis) {
-		u32 smis = pmk_pmu.ops->read_smis(pmu);
-
-		counts->smis += smis - pmu->smis;
-		pmu->smis = smis;
-	}
-	if (!set)
-		return 0;
-
-	mask = set->width_mask;
-	end = set->counters + set->nr_counters;
 	for (counter = set->counters; counter < end; counter++) {
 		u64 gain = (pmk_counter_read(counter) - counts->slots[counter->slot]) & mask;
 
@@ -178,6 +183,17 @@ static __always_inline unsigned int pmk_pmu_read(struct pmk_pmu_cpu *pmu, struct
 	}
 	/* No counter runs through half its range between two readings. */
 	return gains > mask / 2 ? PMK_HAZARD_TAMPERED : 0;
+}
+
+static __always_inline unsigned int pmk_pmu_read(struct pmk_pmu_cpu *pmu, struct pmk_counts *counts)
+{
+	if (pmu->counts_smis) {
+		u32 smis = pmk_pmu.ops->read_smis(pmu);
+
+		counts->smis += smis - pmu->smis;
+		pmu->smis = smis;
+	}
+	return pmu->set ? pmk_pmu_read_slots(pmu, counts) : 0;
 }
 
 /* After pmk_pmu_read(). Repairs what it finds, for the sake of later passes. */

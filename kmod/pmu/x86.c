@@ -26,9 +26,9 @@ u64 pmk_x86_update_msr(u32 msr, u64 mask, u64 bits)
 
 int pmk_x86_refuse_busy(struct netlink_ext_ack *extack)
 {
-	return pmk_refuse(extack, -EBUSY,
-			  "the counters are busy with firmware or a tool that bypasses perf; "
-			  "stop it, or choose other CPUs with --cpu");
+	return pmk_refuse(
+		extack, -EBUSY,
+		"the counters are busy with firmware or a tool that bypasses perf; stop it, or choose other CPUs with --cpu");
 }
 
 /* Does the register take @value? Afterwards it is as it was, and that is in @saved. */
@@ -58,9 +58,9 @@ int pmk_x86_claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
 		    (counter->control_reg &&
 		     !try_msr(counter->control_reg, counter->config, control)) ||
 		    (counter->extra_reg && !try_msr(counter->extra_reg, counter->extra, extra)))
-			return pmk_refuse(extack, -EINVAL,
-					  "this CPU rejects an event's code or mask; check it "
-					  "with pmk events");
+			return pmk_refuse(
+				extack, -EINVAL,
+				"this CPU rejects an event's code or mask; check it with pmk events");
 	}
 	return 0;
 }
@@ -75,6 +75,29 @@ void pmk_x86_release(struct pmk_pmu_cpu *pmu)
 		if (counter->extra_reg)
 			wrmsrq(counter->extra_reg, pmu->saved_extra[counter->slot]);
 	}
+}
+
+void pmk_x86_hold(const struct pmk_counter_set *set, u32 global_control)
+{
+	if (global_control && set->counts_kernel)
+		pmk_x86_update_msr(global_control, set->numbers, 0);
+}
+
+void pmk_x86_unhold(const struct pmk_counter_set *set, u32 global_control)
+{
+	if (global_control)
+		pmk_x86_update_msr(global_control, set->numbers, U64_MAX);
+}
+
+/* Before a task may use RDPMC, perf clears the counters that it has used on that CPU. */
+bool pmk_x86_switch_clears_counters(const struct task_struct *task)
+{
+	return task->mm && atomic_read(&task->mm->context.perf_rdpmc_allowed);
+}
+
+void pmk_x86_reload_leader(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+{
+	wrmsrq(pmu->set->leader->count_reg, counts->slots[0] & pmu->set->width_mask);
 }
 
 void pmk_x86_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)

@@ -6,9 +6,9 @@
 #include <asm/msr.h>
 #include <asm/perf_event.h>
 
-#define PMK_PMU_BACKENDS &pmk_intel_ops
+#define PMK_PMU_BACKENDS &pmk_intel_ops, &pmk_amd_ops
 
-extern const struct pmk_pmu_ops pmk_intel_ops;
+extern const struct pmk_pmu_ops pmk_intel_ops, pmk_amd_ops;
 
 static __always_inline u64 pmk_counter_read(const struct pmk_counter *counter)
 {
@@ -33,6 +33,15 @@ int pmk_x86_claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack);
 void pmk_x86_release(struct pmk_pmu_cpu *pmu);
 void pmk_x86_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts);
 void pmk_x86_stop(struct pmk_pmu_cpu *pmu);
+void pmk_x86_reload_leader(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts);
+bool pmk_x86_switch_clears_counters(const struct task_struct *task);
+
+/*
+ * Around a start or a stop, so that counters of kernel mode change at one
+ * instant. @global_control is 0 where there is no such register.
+ */
+void pmk_x86_hold(const struct pmk_counter_set *set, u32 global_control);
+void pmk_x86_unhold(const struct pmk_counter_set *set, u32 global_control);
 
 int pmk_x86_refuse_busy(struct netlink_ext_ack *extack);
 

@@ -71,6 +71,8 @@ enum pmk_hazard {
 	PMK_HAZARD_ATTACHED = 1 << 5,
 	/* Some of the pass's trace is missing. */
 	PMK_HAZARD_TRACE_GAP = 1 << 6,
+	/* The thread ran a virtual machine, whose events are counted too. */
+	PMK_HAZARD_GUEST = 1 << 7,
 };
 
 /* The header has the time and the CPU of the pass's end. */
@@ -91,7 +93,7 @@ struct pmk_pass_record {
 };
 
 enum pmk_cause_kind {
-	PMK_CAUSE_IRQ, /* named as in /proc/interrupts, or by x86 vector */
+	PMK_CAUSE_IRQ, /* id is its number, or 2^31 + an x86 vector */
 	PMK_CAUSE_SOFTIRQ, /* id is its number */
 	PMK_CAUSE_NMI,
 	PMK_CAUSE_SMI,

@@ -109,14 +109,12 @@ static int find_family(struct pmk_netlink *netlink)
 	err = exchange(netlink->socket, message, take_family, &family);
 	if (err == -ENOENT)
 		return pmk_fail(
-			"the pmk module is not loaded; load it (sudo insmod build/kmod/pmk.ko, "
-			"or sudo modprobe pmk), or use --engine step, which needs none");
+			"the pmk module is not loaded; load it (sudo insmod build/kmod/pmk.ko, or sudo modprobe pmk), or use --engine step, which needs none");
 	if (err)
 		return -1;
 	if (family.version != PMK_GENL_VERSION)
 		return pmk_fail(
-			"the loaded module speaks interface version %u, and this pmk version %u; "
-			"build both from one release, and reload the module",
+			"the loaded module speaks interface version %u, and this pmk version %u; build both from one release, and reload the module",
 			family.version, PMK_GENL_VERSION);
 	netlink->family = family.id;
 	return 0;

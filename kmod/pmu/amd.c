@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* AMD's core counters, with or without PerfMonV2's global registers. */
+#include <linux/bitfield.h>
+
+#include "netlink.h"
+#include "pmu/pmu.h"
+
+#define LEAF_PERFMON 0x80000022
+#define PERFMON_EBX_COUNTERS GENMASK(3, 0)
+
+#define LEGACY_COUNTERS 4
+#define CORE_COUNTERS 6
+#define COUNTER_WIDTH 48
+
+#define EVENT_SMIS_RECEIVED 0x2b
+#define FAMILY_ZEN 0x17
+#define LS_CFG_NO_SPEC_LOCK_MAP BIT_ULL(54)
+
+static bool has_global_control;
+static bool can_set_ls_cfg;
+
+enum amd_quirk {
+	QUIRK_SPEC_LOCK_MAP,
+};
+
+static bool is_zen(void)
+{
+	return boot_cpu_data.x86 >= FAMILY_ZEN;
+}
+
+static const struct pmk_quirk quirks[] = {
+	[QUIRK_SPEC_LOCK_MAP] = { "SpecLockMap leaves rolled-back work counted: it is turned off",
+				  is_zen },
+	{}
+};
+
+static bool detect(void)
+{
+	has_global_control = boot_cpu_has(X86_FEATURE_PERFMON_V2);
+	return boot_cpu_data.x86_vendor == X86_VENDOR_AMD ||
+	       boot_cpu_data.x86_vendor == X86_VENDOR_HYGON;
+}
+
+static bool describe(struct pmk_core_type *type)
+{
+	unsigned int count = LEGACY_COUNTERS;
+
+	if (has_global_control)
+		count = FIELD_GET(PERFMON_EBX_COUNTERS, cpuid_ebx(LEAF_PERFMON));
+	else if (boot_cpu_has(X86_FEATURE_PERFCTR_CORE))
+		count = CORE_COUNTERS;
+
+	type->version = has_global_control ? 2 : 1;
+	type->width = COUNTER_WIDTH;
+	type->config_mask = AMD64_RAW_EVENT_MASK;
+	type->reserved = BIT_ULL(0);
+	type->counters = (BIT_ULL(count) - 1) & ~type->reserved;
+	return type->counters;
+}
+
+static int encode(struct pmk_counter_set *set, struct pmk_counter *counter,
+		  struct netlink_ext_ack *extack)
+{
+	unsigned int n = counter->number;
+
+	if (counter->extra)
+		return pmk_refuse(extack, -EINVAL, "an AMD event has no extra register");
+
+	counter->read_index = n;
+	counter->control = pmk_x86_selector(counter);
+	if (boot_cpu_has(X86_FEATURE_PERFCTR_CORE)) {
+		counter->control_reg = MSR_F15H_PERF_CTL + 2 * n;
+		counter->count_reg = MSR_F15H_PERF_CTR + 2 * n;
+	} else {
+		counter->control_reg = MSR_K7_EVNTSEL0 + n;
+		counter->count_reg = MSR_K7_PERFCTR0 + n;
+	}
+	return 0;
+}
+
+/* No register counts SMIs here, so the placeholder earns its counter by doing that. */
+static perf_overflow_handler_t choose_placeholder(struct perf_event_attr *attr,
+						  const struct pmk_counter_set *set)
+{
+	attr->type = PERF_TYPE_RAW;
+	attr->config = EVENT_SMIS_RECEIVED;
+	return NULL;
+}
+
+/* A hypervisor may fault on the register, or drop the write. */
+static bool ls_cfg_takes_bit(void)
+{
+	u64 old, new;
+
+	if (rdmsrq_safe(MSR_AMD64_LS_CFG, &old) ||
+	    wrmsrq_safe(MSR_AMD64_LS_CFG, old | LS_CFG_NO_SPEC_LOCK_MAP))
+		return false;
+	new = native_rdmsrq(MSR_AMD64_LS_CFG);
+	wrmsrq(MSR_AMD64_LS_CFG, old);
+	return new &LS_CFG_NO_SPEC_LOCK_MAP;
+}
+
+static int claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
+{
+	can_set_ls_cfg = pmk_pmu_has_quirk(QUIRK_SPEC_LOCK_MAP) && ls_cfg_takes_bit();
+	pmu->saved_private = LS_CFG_NO_SPEC_LOCK_MAP;
+	return pmk_x86_claim(pmu, extack);
+}
+
+static void clear_overflows(struct pmk_pmu_cpu *pmu)
+{
+	if (has_global_control)
+		wrmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR, pmu->set->numbers);
+}
+
+static void release(struct pmk_pmu_cpu *pmu)
+{
+	pmk_x86_release(pmu);
+	clear_overflows(pmu);
+	if (!pmu->saved_private)
+		pmk_x86_update_msr(MSR_AMD64_LS_CFG, LS_CFG_NO_SPEC_LOCK_MAP, 0);
+}
+
+static u32 global_control(void)
+{
+	return has_global_control ? MSR_AMD64_PERF_CNTR_GLOBAL_CTL : 0;
+}
+
+static void start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+{
+	/* SMT siblings share the bit: whichever finds it clear will clear it in the end. */
+	if (can_set_ls_cfg)
+		pmu->saved_private &= pmk_x86_update_msr(MSR_AMD64_LS_CFG, LS_CFG_NO_SPEC_LOCK_MAP,
+							 U64_MAX);
+	pmk_x86_hold(pmu->set, global_control());
+	pmk_x86_start(pmu, counts);
+	pmk_x86_unhold(pmu->set, global_control());
+}
+
+static void stop(struct pmk_pmu_cpu *pmu)
+{
+	pmk_x86_hold(pmu->set, global_control());
+	pmk_x86_stop(pmu);
+	pmk_x86_unhold(pmu->set, global_control());
+}
+
+static unsigned int verify(const struct pmk_pmu_cpu *pmu)
+{
+	const struct pmk_counter_set *set = pmu->set;
+
+	if (!pmk_x86_selectors_intact(set) ||
+	    (has_global_control && set->numbers & ~native_rdmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_CTL)))
+		return PMK_HAZARD_TAMPERED;
+	/* Linux rewrites the register when it switches SSBD on early Zens. */
+	if (can_set_ls_cfg ? !(native_rdmsrq(MSR_AMD64_LS_CFG) & LS_CFG_NO_SPEC_LOCK_MAP) :
+			     pmk_pmu_has_quirk(QUIRK_SPEC_LOCK_MAP))
+		return PMK_HAZARD_ERRATUM;
+	return 0;
+}
+
+static bool can_count_smis(bool held)
+{
+	return held;
+}
+
+/* When perf reschedules a counting event, it loads the value that it last read. */
+static u32 read_smis(const struct pmk_pmu_cpu *pmu)
+{
+	return native_read_pmc(pmu->placeholder->hw.idx);
+}
+
+const struct pmk_pmu_ops pmk_amd_ops = {
+	.name = "amd",
+	.quirks = quirks,
+	.detect = detect,
+	.describe = describe,
+	.encode = encode,
+	.choose_placeholder = choose_placeholder,
+	.claim = claim,
+	.release = release,
+	.start = start,
+	.stop = stop,
+	.switch_clears_counters = pmk_x86_switch_clears_counters,
+	.verify = verify,
+	.reload_leader = pmk_x86_reload_leader,
+	.clear_overflows = clear_overflows,
+	.can_count_smis = can_count_smis,
+	.read_smis = read_smis,
+};

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Arm's PMUv3, as the ID registers describe it.
+ *
+ * The overflow interrupt is perf's and cannot be shared. So for sampling, the
+ * placeholder counts the leader's event beside it, and interrupts for it.
+ */
+#include <linux/bitfield.h>
+#include <asm/cputype.h>
+#include <asm/virt.h>
+
+#include "netlink.h"
+#include "pmu/pmu.h"
+#include "sample.h"
+
+#define DFR0_PMU_VERSION GENMASK_ULL(11, 8)
+#define VERSION_NONE 0
+#define VERSION_V3P1 4 /* event numbers have 16 bits */
+#define VERSION_V3P5 6 /* counters have 64 bits */
+#define VERSION_PRIVATE 15
+
+#define PMCR_ENABLE BIT_ULL(0)
+#define PMCR_COUNTERS GENMASK_ULL(15, 11)
+
+#define TYPE_INCLUDE_EL2 BIT_ULL(27)
+#define TYPE_EXCLUDE_EL0 BIT_ULL(30)
+#define TYPE_EXCLUDE_EL1 BIT_ULL(31)
+
+#define USERENR_READ_COUNTERS BIT_ULL(3)
+
+static const struct pmk_quirk quirks[] = { {} };
+
+static bool detect(void)
+{
+	return true;
+}
+
+static bool describe(struct pmk_core_type *type)
+{
+	type->version = FIELD_GET(DFR0_PMU_VERSION, read_sysreg(id_aa64dfr0_el1));
+	if (type->version == VERSION_NONE || type->version == VERSION_PRIVATE)
+		return false;
+
+	type->id = read_cpuid_id() & MIDR_CPU_MODEL_MASK;
+	type->width = type->version >= VERSION_V3P5 ? 64 : 32;
+	type->config_mask = type->version >= VERSION_V3P1 ? GENMASK(15, 0) : GENMASK(9, 0);
+	type->counters = BIT_ULL(FIELD_GET(PMCR_COUNTERS, read_sysreg(pmcr_el0))) - 1;
+	type->reserved = BIT_ULL(PMK_FIXED_COUNTER(0)); /* the cycle counter */
+	type->events = (u32)read_sysreg(pmceid0_el0) | read_sysreg(pmceid1_el0) << 32;
+	return type->counters;
+}
+
+static int encode(struct pmk_counter_set *set, struct pmk_counter *counter,
+		  struct netlink_ext_ack *extack)
+{
+	if (counter->extra)
+		return pmk_refuse(extack, -EINVAL, "an Arm event has no extra register");
+
+	counter->control = counter->config | TYPE_EXCLUDE_EL0 | TYPE_EXCLUDE_EL1;
+	if (counter->modes & PMK_MODE_USER)
+		counter->control &= ~TYPE_EXCLUDE_EL0;
+	if (counter->modes & PMK_MODE_KERNEL && is_kernel_in_hyp_mode())
+		counter->control |= TYPE_INCLUDE_EL2;
+	else if (counter->modes & PMK_MODE_KERNEL)
+		counter->control &= ~TYPE_EXCLUDE_EL1;
+	return 0;
+}
+
+static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
+			struct pt_regs *regs)
+{
+	/* Throttling would stretch samples unasked; sample.c has its own brake. */
+	event->hw.interrupts = 0;
+	if (!pmk_sample_overflow(regs))
+		event->pmu->stop(event, PERF_EF_UPDATE);
+}
+
+static perf_overflow_handler_t choose_placeholder(struct perf_event_attr *attr,
+						  const struct pmk_counter_set *set)
+{
+	if (!set->leader)
+		return NULL;
+	attr->type = PERF_TYPE_RAW;
+	attr->config = set->leader->config;
+	attr->exclude_user = !(set->leader->modes & PMK_MODE_USER);
+	attr->exclude_kernel = !(set->leader->modes & PMK_MODE_KERNEL);
+	attr->exclude_hv = true;
+	attr->sample_period = S32_MAX;
+	return on_overflow;
+}
+
+static int claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
+{
+	const struct pmk_counter *counter;
+
+	if (read_sysreg(pmcntenset_el0) & pmu->set->numbers)
+		return pmk_refuse(
+			extack, -EBUSY,
+			"a counter is busy: sampling takes one for itself, and so may perf or firmware; measure fewer events");
+	for_each_counter(counter, pmu->set) {
+		pmk_armv8_select(counter);
+		pmu->saved_control[counter->slot] = read_sysreg(pmxevtyper_el0);
+	}
+	return 0;
+}
+
+static void release(struct pmk_pmu_cpu *pmu)
+{
+	const struct pmk_counter *counter;
+
+	for_each_counter(counter, pmu->set) {
+		pmk_armv8_select(counter);
+		write_sysreg(pmu->saved_control[counter->slot], pmxevtyper_el0);
+	}
+	write_sysreg(pmu->set->numbers, pmovsclr_el0);
+}
+
+static void write_count(const struct pmk_pmu_cpu *pmu, const struct pmk_counter *counter,
+			const struct pmk_counts *counts)
+{
+	pmk_armv8_select(counter);
+	write_sysreg(counts->slots[counter->slot] & pmu->set->width_mask, pmxevcntr_el0);
+}
+
+static void reload_leader(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+{
+	struct perf_event *event = pmu->placeholder;
+
+	write_count(pmu, pmu->set->leader, counts);
+	event->pmu->stop(event, PERF_EF_UPDATE);
+	local64_set(&event->hw.period_left, max_t(s64, -counts->slots[0], 1));
+	event->pmu->start(event, PERF_EF_RELOAD);
+}
+
+static void start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+{
+	const struct pmk_counter_set *set = pmu->set;
+	const struct pmk_counter *counter;
+
+	write_sysreg(set->numbers, pmintenclr_el1);
+	for_each_counter(counter, set) {
+		write_count(pmu, counter, counts);
+		write_sysreg(counter->control, pmxevtyper_el0);
+	}
+	if (set->leader)
+		reload_leader(pmu, counts);
+	if (set->user_reads)
+		write_sysreg(USERENR_READ_COUNTERS, pmuserenr_el0);
+	isb();
+	write_sysreg(set->numbers, pmcntenset_el0);
+	isb();
+}
+
+static void stop(struct pmk_pmu_cpu *pmu)
+{
+	write_sysreg(pmu->set->numbers, pmcntenclr_el0);
+	if (pmu->set->user_reads)
+		write_sysreg(0, pmuserenr_el0);
+	isb();
+	if (pmu->set->leader)
+		pmu->placeholder->pmu->stop(pmu->placeholder, PERF_EF_UPDATE);
+}
+
+static unsigned int verify(const struct pmk_pmu_cpu *pmu)
+{
+	const struct pmk_counter *counter;
+
+	if (!(read_sysreg(pmcr_el0) & PMCR_ENABLE) ||
+	    pmu->set->numbers & ~read_sysreg(pmcntenset_el0))
+		return PMK_HAZARD_TAMPERED;
+	for_each_counter(counter, pmu->set) {
+		pmk_armv8_select(counter);
+		if (read_sysreg(pmxevtyper_el0) != counter->control)
+			return PMK_HAZARD_TAMPERED;
+	}
+	return 0;
+}
+
+const struct pmk_pmu_ops pmk_armv8_ops = {
+	.name = "armv8",
+	.quirks = quirks,
+	.detect = detect,
+	.describe = describe,
+	.encode = encode,
+	.choose_placeholder = choose_placeholder,
+	.claim = claim,
+	.release = release,
+	.start = start,
+	.stop = stop,
+	.verify = verify,
+	.reload_leader = reload_leader,
+};
