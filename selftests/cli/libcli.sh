@@ -33,3 +33,12 @@ has_lines()
 	mapfile lines <"$1"
 	((${#lines[@]} >= $2))
 }
+
+# tally CSV COLUMN...: each distinct row of those columns, after how often it occurs.
+tally()
+{
+	awk -F, -v names="${*:2}" '
+		NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; count = split(names, name, " "); next }
+		{ row = ""; for (i = 1; i <= count; i++) row = row " " $at[name[i]]; seen[row]++ }
+		END { for (row in seen) print seen[row] row }' "$1" | sort -k 2
+}

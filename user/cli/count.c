@@ -20,6 +20,15 @@ static int parse_engine(const char *text, void *value)
 	return 0;
 }
 
+static int parse_marker(const char *text, void *value __maybe_unused)
+{
+	if (cli_request.nr_markers == PMK_MAX_REGIONS)
+		return pmk_fail("a run has at most %d markers; measure the rest in another",
+				PMK_MAX_REGIONS);
+	cli_request.markers[cli_request.nr_markers++] = text;
+	return 0;
+}
+
 static int count_into(FILE *file, char **argv)
 {
 	struct pmk_tee tee;
@@ -52,6 +61,8 @@ static int run(int argc __maybe_unused, char **argv)
 static const struct cli_option options[] = {
 	{ "engine", 0, "module|step", parse_engine, &cli_request.engine,
 	  "step single-steps the region: slow, but it needs no module, PMU or root" },
+	{ "marker", 0, "NAME", parse_marker, NULL,
+	  "count between the markers of this name in the program's source" },
 	{ "repeat", 'r', "N", cli_positive, &cli_request.repeat, "run the program N times" },
 	{ "multi-run", 0, NULL, cli_flag, &cli_request.multi_run,
 	  "run it again for the events that find no counter" },

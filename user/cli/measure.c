@@ -14,6 +14,7 @@
 #include "cli.h"
 #include "output/output.h"
 #include "parse.h"
+#include "save/save.h"
 
 #define QUIET_SECONDS 2
 #define LOG_SECONDS 30
@@ -102,14 +103,19 @@ static int on_ready(pid_t pid)
 	return 0;
 }
 
-/* A terminal gets one line that changes. A log gets a line now and then, unless it is data. */
+static bool is_stderr_data(void)
+{
+	return !cli_output_path && cli_format && strcmp(cli_format, "table");
+}
+
+/* A terminal gets one line that changes. A log gets a line now and then. */
 static void show_progress(uint64_t passes, uint64_t instructions)
 {
 	bool terminal = isatty(STDERR_FILENO);
 	static time_t due;
 	struct timespec now;
 
-	if (!cli_output_path && cli_format && strcmp(cli_format, "table"))
+	if (is_stderr_data())
 		return;
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	if (!due)
@@ -145,6 +151,29 @@ static int measure(struct pmk_sink *sink)
 	return outcome.status;
 }
 
+static int measure_and_save(struct pmk_sink *sink)
+{
+	FILE *file = cli_open(cli_save_path, NULL);
+	struct pmk_sink *save;
+	struct pmk_tee tee;
+	int status = -1;
+
+	if (!file)
+		return -1;
+	save = pmk_save_new(file);
+	pmk_tee_init(&tee);
+	if (!pmk_tee_add(&tee, save) && !pmk_tee_add(&tee, sink))
+		status = measure(&tee.sink);
+	return cli_close(file, pmk_sink_close(save) ? -1 : status);
+}
+
+/* So that a second run never comes as a surprise. */
+static void announce_run(uint64_t run, uint64_t nr_runs)
+{
+	if (cli_request.multi_run && !run && !is_stderr_data())
+		cli_warn("the program will run %" PRIu64 " times", nr_runs);
+}
+
 int cli_measure(char **argv, struct pmk_sink *sink)
 {
 	if (!cli_request.target.stop_fd)
@@ -154,5 +183,6 @@ int cli_measure(char **argv, struct pmk_sink *sink)
 	cli_request.target.argv = argv && argv[0] ? argv : NULL;
 	cli_request.target.ready = on_ready;
 	cli_request.progress = show_progress;
-	return measure(sink);
+	cli_request.announce = cli_request.announce ?: announce_run;
+	return cli_save_path ? measure_and_save(sink) : measure(sink);
 }

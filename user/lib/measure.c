@@ -5,6 +5,7 @@
 #include <search.h>
 
 #include "error.h"
+#include "marker/marker.h"
 #include "plan.h"
 #include "replay.h"
 #include "util.h"
@@ -106,18 +107,18 @@ static int await_target(struct pmk_target *target, struct pmk_outcome *outcome)
 	return outcome->status < 0 ? -1 : 0;
 }
 
-static int run_engine(struct pmk_plan *plan, enum pmk_engine engine, int input, struct tally *tally,
-		      struct pmk_outcome *outcome)
+static int run_engine(struct pmk_plan *plan, enum pmk_engine engine,
+		      const struct pmk_target_spec *spec, struct pmk_markers *markers,
+		      struct tally *tally, struct pmk_outcome *outcome)
 {
-	struct pmk_target_spec spec = tally->request->target;
 	struct pmk_target target;
 	int ret;
 
-	if (input)
-		spec.stdio[STDIN_FILENO] = input;
-	if (pmk_target_open(&target, &spec))
+	if (pmk_target_open(&target, spec))
 		return -1;
-	if (engine == PMK_ENGINE_STEP)
+	if (markers)
+		ret = pmk_markers_run(markers, plan, &target, &tally->sink, outcome);
+	else if (engine == PMK_ENGINE_STEP)
 		ret = pmk_step_run(plan, &target, &tally->sink, outcome);
 	else
 		ret = pmk_module_run(plan, &target, &tally->sink, outcome);
@@ -127,6 +128,24 @@ static int run_engine(struct pmk_plan *plan, enum pmk_engine engine, int input, 
 		outcome->interrupted = false;
 	pmk_target_close(&target);
 	return ret < 0 || outcome->status < 0 ? -1 : 0;
+}
+
+static int run_target(struct pmk_plan *plan, enum pmk_engine engine, int input, struct tally *tally,
+		      struct pmk_outcome *outcome)
+{
+	struct pmk_target_spec spec = tally->request->target;
+	struct pmk_markers markers;
+	int ret;
+
+	if (input)
+		spec.stdio[STDIN_FILENO] = input;
+	if (!tally->request->nr_markers)
+		return run_engine(plan, engine, &spec, NULL, tally, outcome);
+	if (pmk_markers_open(&markers, plan, &spec))
+		return -1;
+	ret = run_engine(plan, engine, &spec, &markers, tally, outcome);
+	pmk_markers_close(&markers);
+	return ret;
 }
 
 static int explain_absence(const struct tally *tally, unsigned int region,
@@ -157,6 +176,9 @@ static int explain_absence(const struct tally *tally, unsigned int region,
 		return pmk_fail(
 			"'%s' was never reached before the program ended with status %d; check its arguments",
 			name, outcome->status);
+	if (tally->request->nr_markers)
+		return pmk_fail("'%s' was never reached; check the name given to pmk_mark_begin()",
+				name);
 	return pmk_fail(
 		"'%s' was never reached; check that this input runs it and that it was not inlined",
 		name);
@@ -192,7 +214,7 @@ static int run_once(struct pmk_plan *plan, const struct pmk_request *request,
 
 	if (input < 0)
 		return -1;
-	ret = run_engine(plan, engine, input, &tally, &outcome);
+	ret = run_target(plan, engine, input, &tally, &outcome);
 	tdestroy(tally.threads, forget_thread);
 	if ((replay && pmk_replay_end(replay)) || ret)
 		return -1;

@@ -18,6 +18,9 @@ struct pmk_request {
 	struct pmk_region_spec regions[PMK_MAX_REGIONS];
 	bool same_point_is_call; /* a start equal to the end means a function, as in pfmon */
 
+	unsigned int nr_markers; /* instead of regions */
+	const char *markers[PMK_MAX_REGIONS];
+
 	const char *events; /* separated by commas */
 	bool force_raw;
 	bool multi_run;

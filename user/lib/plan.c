@@ -6,6 +6,7 @@
 
 #include "error.h"
 #include "event/event.h"
+#include "marker/marker.h"
 #include "parse.h"
 #include "plan.h"
 #include "util.h"
@@ -30,6 +31,25 @@ static int check_target(const struct pmk_request *request)
 	if (request->repeat > 1 || request->multi_run || request->engine == PMK_ENGINE_BOTH)
 		return pmk_fail(
 			"a running process cannot be run again; give a program instead of -p");
+	return 0;
+}
+
+static int check_markers(const struct pmk_request *request)
+{
+	if (!request->nr_markers)
+		return 0;
+	if (request->nr_regions)
+		return pmk_fail(
+			"markers do not mix with other regions; measure each kind in its own run");
+	if (request->target.pid)
+		return pmk_fail(
+			"markers work only in a program that pmk starts; give it instead of -p");
+	if (request->engine != PMK_ENGINE_MODULE)
+		return pmk_fail(
+			"markers read the PMU, so they cannot be stepped; use --engine module");
+	if (request->flags & PMK_SESSION_CAUSES)
+		return pmk_fail(
+			"markers cannot see what disturbs a pass; use --function or --start for --outliers");
 	return 0;
 }
 
@@ -71,12 +91,25 @@ static int resolve_region(struct pmk_region *region, const struct pmk_region_spe
 	return pmk_region_resolve(region, &call, target->argv, target->pid);
 }
 
+static int name_marker(struct pmk_region *region, const char *name)
+{
+	region->kind = PMK_REGION_RANGE;
+	region->name = strdup(name);
+	return region->name ? 0 : pmk_fail("out of memory");
+}
+
+static unsigned int count_regions(const struct pmk_request *request)
+{
+	return request->nr_markers ?: request->nr_regions ?: 1;
+}
+
 static int resolve_regions(struct pmk_plan *plan, const struct pmk_request *request)
 {
-	for (unsigned int i = 0; i < MAX(request->nr_regions, 1); i++) {
+	for (unsigned int i = 0; i < count_regions(request); i++) {
 		struct pmk_region *region = &plan->regions[i];
 
-		if (resolve_region(region, &request->regions[i], request))
+		if (request->nr_markers ? name_marker(region, request->markers[i]) :
+					  resolve_region(region, &request->regions[i], request))
 			return -1;
 		for (unsigned int other = 0; other < i; other++)
 			if (!strcmp(plan->regions[other].name, region->name))
@@ -97,7 +130,8 @@ int pmk_plan_init(struct pmk_plan *plan, const struct pmk_request *request)
 		.every = request->every,
 		.progress = request->progress,
 	};
-	if (check_target(request) || check_engine(request) || resolve_regions(plan, request)) {
+	if (check_target(request) || check_markers(request) || check_engine(request) ||
+	    resolve_regions(plan, request)) {
 		pmk_plan_release(plan);
 		return -1;
 	}
@@ -157,7 +191,7 @@ static int describe_run(struct pmk_plan *plan, const struct pmk_request *request
 		.engine = strdup(engine == PMK_ENGINE_STEP ? "step" : "module"),
 		.kernel = strdup(system.release),
 		.command = describe_target(&request->target),
-		.nr_regions = MAX(request->nr_regions, 1),
+		.nr_regions = count_regions(request),
 		.flags = request->flags,
 		.slower_than = request->slower_than,
 		.sample_period = request->sample_period,
@@ -185,7 +219,10 @@ int pmk_plan_select(struct pmk_plan *plan, const struct pmk_request *request,
 	if (describe_run(plan, request, engine))
 		return -1;
 	nr_groups = pmk_events_plan(plan, request->events, flags, group);
-	if (nr_groups < 0 || (engine == PMK_ENGINE_MODULE && pmk_calibration_apply(plan)))
+	if (nr_groups < 0)
+		return -1;
+	if (request->nr_markers ? pmk_markers_qualify(&plan->run) :
+				  engine == PMK_ENGINE_MODULE && pmk_calibration_apply(plan))
 		return -1;
 	for (unsigned int i = 0; i < plan->nr_counters; i++)
 		plan->counters[i].preset = request->preset;

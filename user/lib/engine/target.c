@@ -89,10 +89,11 @@ static int pass_descriptors(const struct pmk_target_spec *spec)
 	for (int fd = 0; fd < (int)ARRAY_SIZE(spec->stdio); fd++)
 		if (spec->stdio[fd] && dup2(spec->stdio[fd], fd) < 0)
 			return pmk_fail("cannot redirect the program's descriptor %d: %m", fd);
-	if (!spec->marker_fd)
+	if (!spec->marker_fds[0])
 		return 0;
-	snprintf(number, sizeof(number), "%d", spec->marker_fd);
-	if (fcntl(spec->marker_fd, F_SETFD, 0) || setenv("PMK_MARKER_FD", number, 1))
+	snprintf(number, sizeof(number), "%d", spec->marker_fds[0]);
+	if (setenv("PMK_MARKER_FD", number, 1) || fcntl(spec->marker_fds[0], F_SETFD, 0) ||
+	    (spec->marker_fds[1] && fcntl(spec->marker_fds[1], F_SETFD, 0)))
 		return pmk_fail("cannot hand the markers' ring to the program: %m");
 	return 0;
 }

@@ -17,7 +17,7 @@ struct pmk_target_spec {
 	const char *cpus; /* such as "0-3,8" */
 	bool no_aslr;
 	int stdio[3]; /* descriptors to give the child instead of pmk's own */
-	int marker_fd; /* for the child to inherit, as $PMK_MARKER_FD */
+	int marker_fds[2]; /* for the child to inherit; the first is $PMK_MARKER_FD */
 
 	int stop_fd;
 	int (*ready)(pid_t pid); /* called once the triggers are armed */

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * libpmk, through its public header alone.
+ *
+ * make test: host
+ */
+#include <kselftest_harness.h>
+#include <pmk.h>
+
+#define KNOWN "../programs/known"
+
+struct seen {
+	unsigned int passes;
+	unsigned int right;
+	unsigned int limit;
+};
+
+/* Ten rounds of two instructions, one a branch; getting there and back adds four and two. */
+static char *const ten_rounds[] = { KNOWN, "loop", "10", "3", NULL };
+
+static const struct pmk_experiment loop = {
+	.size = sizeof(loop),
+	.argv = ten_rounds,
+	.start = "region",
+	.end = "region_end",
+	.events = "instructions,branches",
+	.step = true,
+};
+
+static int check_pass(const struct pmk_pass *pass, void *context)
+{
+	const struct pmk_count *counts = pass->counts;
+	struct seen *seen = context;
+
+	seen->right += pass->index == seen->passes && pass->complete && pass->nr_counts == 2 &&
+		       !strcmp(counts[1].event, "branches") && counts[0].value == 24 &&
+		       counts[1].value == 12 && counts[0].exact && !counts[0].why;
+	return ++seen->passes == seen->limit;
+}
+
+TEST(gives_each_pass)
+{
+	struct pmk_result result;
+	struct seen seen = {};
+
+	ASSERT_EQ(0, pmk_run_experiment(&loop, check_pass, &seen, &result));
+	EXPECT_EQ(3, seen.right);
+	EXPECT_EQ(3, result.passes);
+	EXPECT_EQ(0, result.status);
+	EXPECT_TRUE(result.whole);
+}
+
+TEST(the_caller_can_have_enough)
+{
+	struct seen seen = { .limit = 1 };
+
+	ASSERT_EQ(0, pmk_run_experiment(&loop, check_pass, &seen, NULL));
+	EXPECT_EQ(1, seen.passes);
+	EXPECT_EQ(-1, waitpid(-1, NULL, WNOHANG));
+}
+
+TEST(failures_come_with_a_sentence)
+{
+	struct pmk_experiment experiment = loop;
+
+	experiment.start = "nowhere";
+	EXPECT_EQ(-1, pmk_run_experiment(&experiment, NULL, NULL, NULL));
+	EXPECT_NE(NULL, strstr(pmk_last_error(), "nowhere"));
+	experiment.size = 0;
+	EXPECT_EQ(-1, pmk_run_experiment(&experiment, NULL, NULL, NULL));
+	EXPECT_NE(NULL, strstr(pmk_last_error(), "sizeof"));
+	EXPECT_EQ(-1, pmk_read_saved("no/such/run", NULL, NULL, NULL));
+}
+
+TEST(reads_what_the_tool_saved)
+{
+	char path[] = "/tmp/pmk-library-XXXXXX", *command;
+	struct seen seen = {};
+
+	ASSERT_EQ(0, close(mkstemp(path)));
+	ASSERT_LT(
+		0,
+		asprintf(
+			&command,
+			"PATH=../..:$PATH pmk count --engine step -e instructions,branches --start region --end region_end -o /dev/null --save %s " KNOWN
+			" loop 10 3",
+			path));
+	EXPECT_EQ(0, system(command));
+	EXPECT_EQ(0, pmk_read_saved(path, check_pass, &seen, NULL));
+	EXPECT_EQ(3, seen.right);
+	unlink(path);
+	free(command);
+}
+
+TEST_HARNESS_MAIN
