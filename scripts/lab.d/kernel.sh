@@ -12,7 +12,7 @@ kernel_suite()
 	6.1) echo bookworm ;;
 	6.12) echo trixie ;;
 	latest) echo trixie-backports ;;
-	*) die "there is no kernel '$kernel': choose from 6.1, 6.12 and latest." ;;
+	*) die "there is no kernel '$kernel': choose from 6.1, 6.12, latest and debug." ;;
 	esac
 }
 
@@ -42,6 +42,19 @@ relocate_headers()
 	ln -s "$headers" "$dir/build"
 }
 
+# unpack_linux_source DIR [PATH]...: all of it, or just these paths.
+unpack_linux_source()
+{
+	local dir=$1 name=linux-source-6.12
+
+	shift
+	apt_select trixie "$host_arch"
+	unpack_only "$dir/deb" $name
+	tar -xf "$dir/deb/usr/src/$name.tar.xz" -C "$dir" --strip-components=1 --no-same-owner \
+		"${@/#/$name/}"
+	rm -r "$dir/deb"
+}
+
 make_kernel()
 {
 	local dir=$1 suite=$2 release image headers parts
@@ -52,7 +65,7 @@ make_kernel()
 	release=${image#linux-image-}
 	headers=linux-headers-$release
 	mapfile -t parts < <(
-		dependencies "$image:$arch" 'linux-(binary|modules)-' | sed "s/$/:$arch/" || :
+		dependencies "$image:$arch" 'linux-(base|binary|modules)-\d' | sed "s/$/:$arch/" || :
 		dependencies "$headers:$arch" 'linux-headers-.*-common|linux-kbuild-'
 	)
 	mkdir -p "$dir/usr/lib"
@@ -73,6 +86,10 @@ need_kernel()
 {
 	local suite
 
+	if [ "$kernel" = debug ]; then
+		need_debug_kernel
+		return
+	fi
 	kernel_dir=$cache/kernels/$arch-$kernel
 	[ -e "$kernel_dir" ] && return
 	suite=$(kernel_suite)

@@ -6,16 +6,10 @@
 # checkpatch and the kselftest framework, which need no other part of the lab.
 make_linux_scripts()
 {
-	local dir=$1 source=linux-source-6.12 selftests=tools/testing/selftests
-
 	say "fetching checkpatch and the kselftest framework from Linux's source (once)"
-	apt_select trixie "$host_arch"
-	unpack_only "$dir/deb" $source
-	tar -xf "$dir/deb/usr/src/$source.tar.xz" -C "$dir" --strip-components=1 --no-same-owner \
-		$source/{COPYING,LICENSES} \
-		$source/scripts/{checkpatch.pl,const_structs.checkpatch,spelling.txt} \
-		$source/$selftests/{kselftest,kselftest.h,kselftest_harness.h,run_kselftest.sh}
-	rm -r "$dir/deb"
+	unpack_linux_source "$1" COPYING LICENSES \
+		scripts/{checkpatch.pl,const_structs.checkpatch,spelling.txt} \
+		tools/testing/selftests/{kselftest,kselftest.h,kselftest_harness.h,run_kselftest.sh}
 }
 
 print_path()

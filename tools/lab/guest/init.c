@@ -93,7 +93,7 @@ static void load_module(const char *path)
 
 static void set_up_system(void)
 {
-	glob_t modules;
+	glob_t modules = { 0 };
 
 	mount_at("/dev", "devtmpfs", "dev", 0, NULL);
 	mount_at("/dev/pts", "devpts", "devpts", 0, NULL);
@@ -108,8 +108,7 @@ static void set_up_system(void)
 	mount_at("/home/user", "tmpfs", "home", 0, "uid=1000,gid=1000,mode=755");
 	make_directories("/var/cache");
 
-	if (glob("/modules/*.ko", 0, NULL, &modules))
-		errx(LAB_FAILED, "the initramfs has no modules");
+	glob("/modules/*.ko", 0, NULL, &modules);
 	for (size_t i = 0; i < modules.gl_pathc; i++)
 		load_module(modules.gl_pathv[i]);
 	globfree(&modules);
