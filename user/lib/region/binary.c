@@ -4,11 +4,14 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "error.h"
 #include "region/binary.h"
 
 #define VERSYM_HIDDEN 0x8000
+#define PLT_STUB_SIZE 16
+#define PLT_SIGNED_STUB_SIZE 24 /* on arm64, with BTI or pointer authentication */
 
 Elf *pmk_elf_open(const char *path)
 {
@@ -18,7 +21,6 @@ Elf *pmk_elf_open(const char *path)
 	if (fd < 0)
 		return NULL;
 
-	elf_version(EV_CURRENT);
 	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (elf_kind(elf) == ELF_K_ELF && !elf_cntl(elf, ELF_C_FDREAD))
 		return elf;
@@ -62,13 +64,24 @@ static void load_table(struct pmk_symbol_table *table, Elf *elf, unsigned int ty
 		table->versions = versions->d_buf;
 }
 
+/* A link in /proc may lead to a file that is deleted, or under another root. */
+static char *canonical_path(const char *path)
+{
+	char *canonical = realpath(path, NULL);
+	struct stat wanted, found;
+
+	if (strncmp(path, "/proc/", 6) != 0 ||
+	    (canonical && !stat(path, &wanted) && !stat(canonical, &found) &&
+	     wanted.st_dev == found.st_dev && wanted.st_ino == found.st_ino))
+		return canonical;
+	free(canonical);
+	return strdup(path);
+}
+
 static int load(struct pmk_binary *binary, const char *path)
 {
 	const Elf64_Ehdr *header;
 
-	binary->path = realpath(path, NULL);
-	if (binary->path)
-		binary->elf = pmk_elf_open(binary->path);
 	if (!binary->elf && errno == ENOEXEC)
 		return pmk_fail("%s is not an ELF file; name a compiled program or library", path);
 	if (!binary->elf)
@@ -78,7 +91,7 @@ static int load(struct pmk_binary *binary, const char *path)
 	if (!header || (header->e_machine != EM_X86_64 && header->e_machine != EM_AARCH64))
 		return pmk_fail("%s is not for x86-64 or arm64; rebuild it for one of them", path);
 
-	binary->name = strrchr(binary->path, '/') + 1;
+	binary->name = basename(binary->path);
 	binary->machine = header->e_machine;
 	binary->bytes = (const uint8_t *)elf_rawfile(binary->elf, &binary->size);
 	binary->segments = elf64_getphdr(binary->elf);
@@ -94,7 +107,8 @@ static int load(struct pmk_binary *binary, const char *path)
 	return 0;
 }
 
-struct pmk_binary *pmk_binary_open(const char *path)
+/* With no @bytes, reads the file. */
+static struct pmk_binary *create(const char *path, const void *bytes, size_t size)
 {
 	struct pmk_binary *binary = calloc(1, sizeof(*binary));
 
@@ -102,11 +116,26 @@ struct pmk_binary *pmk_binary_open(const char *path)
 		pmk_fail("out of memory");
 		return NULL;
 	}
+
+	elf_version(EV_CURRENT);
+	binary->path = bytes ? strdup(path) : canonical_path(path);
+	if (binary->path)
+		binary->elf = bytes ? elf_memory((char *)bytes, size) : pmk_elf_open(binary->path);
 	if (load(binary, path)) {
 		pmk_binary_close(binary);
 		return NULL;
 	}
 	return binary;
+}
+
+struct pmk_binary *pmk_binary_open(const char *path)
+{
+	return create(path, NULL, 0);
+}
+
+struct pmk_binary *pmk_binary_from_memory(const char *path, const void *bytes, size_t size)
+{
+	return create(path, bytes, size);
 }
 
 void pmk_binary_close(struct pmk_binary *binary)
@@ -155,6 +184,72 @@ bool pmk_binary_next_symbol(const struct pmk_binary *binary, size_t *cursor,
 			return true;
 	}
 	return false;
+}
+
+static Elf_Scn *find_named_section(Elf *elf, const char *wanted, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	while (!elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section)))
+		if (gelf_getshdr(section, header) &&
+		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", wanted))
+			return section;
+	return NULL;
+}
+
+/* Where the first stub is, and the size of each. */
+static bool find_stubs(const struct pmk_binary *binary, size_t count, uint64_t *first,
+		       uint64_t *size)
+{
+	uint64_t prologue = binary->machine == EM_X86_64 ? PLT_STUB_SIZE : 2 * PLT_STUB_SIZE;
+	GElf_Shdr header;
+
+	if (find_named_section(binary->elf, ".plt.sec", &header))
+		prologue = 0;
+	else if (!find_named_section(binary->elf, ".plt", &header))
+		return false;
+
+	*first = header.sh_addr + prologue;
+	*size = header.sh_size == prologue + count * PLT_SIGNED_STUB_SIZE ? PLT_SIGNED_STUB_SIZE :
+									    PLT_STUB_SIZE;
+	return header.sh_size >= prologue + count * *size;
+}
+
+/* The stubs are in the order of their slots in the GOT, which the relocations need not be. */
+int pmk_binary_stubs(const struct pmk_binary *binary,
+		     int (*visit)(const struct pmk_symbol *stub, void *context), void *context)
+{
+	unsigned int jump_slot = binary->machine == EM_X86_64 ? R_X86_64_JUMP_SLOT :
+								R_AARCH64_JUMP_SLOT;
+	const struct pmk_symbol_table *table = &binary->exported;
+	uint64_t first, first_slot = UINT64_MAX;
+	struct pmk_symbol stub = {};
+	GElf_Shdr header;
+	GElf_Rela slot;
+	Elf_Data *slots = elf_getdata(find_named_section(binary->elf, ".rela.plt", &header), NULL);
+	size_t count = 0;
+
+	for (int i = 0; gelf_getrela(slots, i, &slot); i++) {
+		first_slot = MIN(first_slot, slot.r_offset);
+		count += GELF_R_TYPE(slot.r_info) != R_X86_64_TLSDESC &&
+			 GELF_R_TYPE(slot.r_info) != R_AARCH64_TLSDESC;
+	}
+	if (!find_stubs(binary, count, &first, &stub.size))
+		return 0;
+
+	for (int i = 0; gelf_getrela(slots, i, &slot); i++) {
+		size_t index = GELF_R_SYM(slot.r_info);
+
+		if (GELF_R_TYPE(slot.r_info) != jump_slot || index >= table->count ||
+		    table->symbols[index].st_name >= table->strings_size)
+			continue;
+		stub.name = table->strings + table->symbols[index].st_name;
+		stub.address = first + (slot.r_offset - first_slot) / sizeof(uint64_t) * stub.size;
+		if (visit(&stub, context))
+			return -1;
+	}
+	return 0;
 }
 
 const char *pmk_binary_version(const struct pmk_binary *binary, const struct pmk_symbol *symbol)
@@ -210,6 +305,25 @@ const uint8_t *pmk_binary_code(const struct pmk_binary *binary, uint64_t address
 
 	*size = segment->p_filesz - (address - segment->p_vaddr);
 	return binary->bytes + segment->p_offset + (address - segment->p_vaddr);
+}
+
+bool pmk_binary_code_section(const struct pmk_binary *binary, uint64_t address, uint64_t *start,
+			     uint64_t *end)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(binary->elf, section))) {
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
+		    address - header.sh_addr < header.sh_size) {
+			*start = header.sh_addr;
+			*end = header.sh_addr + header.sh_size;
+			return true;
+		}
+	}
+	*start = address;
+	*end = address;
+	return !elf_nextscn(binary->elf, NULL);
 }
 
 bool pmk_binary_address(const struct pmk_binary *binary, uint64_t offset, uint64_t *address)

@@ -30,7 +30,7 @@ struct pmk_symbol_table {
 
 /* A 64-bit program or library. Its addresses are those that objdump prints. */
 struct pmk_binary {
-	char *path; /* canonical */
+	char *path; /* canonical, unless only /proc leads to the file */
 	const char *name; /* the last part of @path */
 	Elf *elf;
 	Elf *debug; /* the separate debug file, or NULL */
@@ -44,6 +44,8 @@ struct pmk_binary {
 };
 
 struct pmk_binary *pmk_binary_open(const char *path);
+/* The same for a copy of the file at @path. @bytes is aligned as by malloc(), and outlives it. */
+struct pmk_binary *pmk_binary_from_memory(const char *path, const void *bytes, size_t size);
 void pmk_binary_close(struct pmk_binary *binary);
 
 static inline void pmk_binary_closep(struct pmk_binary **binary)
@@ -53,9 +55,12 @@ static inline void pmk_binary_closep(struct pmk_binary **binary)
 
 #define __autobinary __cleanup(pmk_binary_closep)
 
-/* Gives the defined symbols one by one. Start with *@cursor at 0. */
+/* Gives the defined symbols one by one, the exported first. Start with *@cursor at 0. */
 bool pmk_binary_next_symbol(const struct pmk_binary *binary, size_t *cursor,
 			    struct pmk_symbol *symbol);
+/* Calls @visit for each stub of the PLT, under the name that it leads to, until that fails. */
+int pmk_binary_stubs(const struct pmk_binary *binary,
+		     int (*visit)(const struct pmk_symbol *stub, void *context), void *context);
 /* Never NULL: empty if the symbol has no version. */
 const char *pmk_binary_version(const struct pmk_binary *binary, const struct pmk_symbol *symbol);
 
@@ -63,6 +68,9 @@ const char *pmk_binary_version(const struct pmk_binary *binary, const struct pmk
 const Elf64_Phdr *pmk_binary_segment(const struct pmk_binary *binary, uint64_t address);
 /* The bytes from @address to the end of its executable segment, or NULL. */
 const uint8_t *pmk_binary_code(const struct pmk_binary *binary, uint64_t address, size_t *size);
+/* The bounds of the code section around @address; with no sections, both are @address. */
+bool pmk_binary_code_section(const struct pmk_binary *binary, uint64_t address, uint64_t *start,
+			     uint64_t *end);
 /* The address of the code at a file offset. False if that is not code. */
 bool pmk_binary_address(const struct pmk_binary *binary, uint64_t offset, uint64_t *address);
 /* The dynamic loader that a program asks for, or NULL. */

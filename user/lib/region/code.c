@@ -2,7 +2,6 @@
 /* Whether an address is a fit place for a trigger. What cannot be disproved is allowed. */
 #include <capstone/capstone.h>
 #include <dwarf.h>
-#include <gelf.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -41,23 +40,6 @@ static struct unwind_row read_unwind_row(const struct pmk_binary *binary, uint64
 	}
 	dwarf_cfi_end(tables);
 	return row;
-}
-
-/* False if @address is in no code section. With no sections at all, *@start is @address. */
-static bool find_section_start(const struct pmk_binary *binary, uint64_t address, uint64_t *start)
-{
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-
-	while ((section = elf_nextscn(binary->elf, section))) {
-		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
-		    address - header.sh_addr < header.sh_size) {
-			*start = header.sh_addr;
-			return true;
-		}
-	}
-	*start = address;
-	return !elf_nextscn(binary->elf, NULL);
 }
 
 static uint64_t nearest_known_start(const struct pmk_binary *binary, uint64_t address,
@@ -215,11 +197,11 @@ static int check_a64(const struct pmk_binary *binary, uint64_t address, const ch
 
 int pmk_code_check_instruction(const struct pmk_binary *binary, uint64_t address, const char *text)
 {
-	uint64_t start;
+	uint64_t start, end;
 	size_t size;
 
 	if (!pmk_binary_code(binary, address, &size) ||
-	    !find_section_start(binary, address, &start))
+	    !pmk_binary_code_section(binary, address, &start, &end))
 		return pmk_fail(
 			"%s is not in the code of %s; give an address as 'objdump -d' prints it, with 0x before it",
 			text, binary->path);

@@ -4,51 +4,7 @@
 #include <string.h>
 
 #include "error.h"
-#include "region/address.h"
-#include "region/code.h"
-#include "region/region.h"
-#include "region/scope.h"
-#include "region/symbol.h"
-
-static int resolve_point(struct pmk_point *point, struct pmk_scope *scope, const char *text,
-			 bool is_function)
-{
-	__autobinary struct pmk_binary *binary = NULL;
-	struct pmk_symbol symbol = {};
-	struct pmk_address address;
-	uint64_t place;
-	size_t size;
-
-	if (pmk_address_parse(&address, text, false))
-		return -1;
-	if (address.object || address.source)
-		return pmk_fail("'%s' is not an address or a symbol of the program", text);
-	binary = pmk_binary_open(scope->paths[0]);
-	if (!binary)
-		return -1;
-
-	if (address.symbol) {
-		struct pmk_suggestions near = { .wanted = address.symbol };
-		int found = pmk_symbol_find(binary, address.symbol, &symbol);
-
-		if (found < 0)
-			return -1;
-		if (!found) {
-			pmk_suggest_symbols(&near, binary);
-			return pmk_fail("no symbol '%s' in %s; %s", address.symbol, binary->path,
-					pmk_suggestions_text(&near, "nm lists those that it has"));
-		}
-	}
-
-	place = symbol.address + address.number;
-	if (pmk_code_check_instruction(binary, place, text) ||
-	    (is_function && pmk_code_check_entry(binary, place, text)))
-		return -1;
-
-	point->offset = pmk_binary_code(binary, place, &size) - binary->bytes;
-	point->path = strdup(binary->path);
-	return point->path ? 0 : pmk_fail("out of memory");
-}
+#include "region/point.h"
 
 static int set_name(struct pmk_region *region, const struct pmk_region_spec *spec)
 {
@@ -69,10 +25,10 @@ static int resolve_points(struct pmk_region *region, const struct pmk_region_spe
 	if (pmk_scope_init(&scope, argv, pid))
 		return -1;
 	if (spec->function)
-		return resolve_point(&region->start, &scope, spec->function, true);
-	if (resolve_point(&region->start, &scope, spec->start, false))
+		return pmk_point_of_function(&region->start, &scope, spec->function);
+	if (pmk_point_resolve(&region->start, &scope, spec->start, spec->start_access))
 		return -1;
-	return spec->end ? resolve_point(&region->end, &scope, spec->end, false) : 0;
+	return spec->end ? pmk_point_resolve(&region->end, &scope, spec->end, spec->end_access) : 0;
 }
 
 int pmk_region_resolve(struct pmk_region *region, const struct pmk_region_spec *spec,

@@ -2,18 +2,32 @@
 #ifndef PMK_SCOPE_H
 #define PMK_SCOPE_H
 
-#include <stddef.h>
-#include <sys/types.h>
+#include "region/loader.h"
+#include "region/maps.h"
+
+struct pmk_scope_file {
+	char *name; /* as the loader or the command has it */
+	char *path;
+};
 
 /* The files in which a name may be found, in the order to try them. */
 struct pmk_scope {
 	char *const *argv; /* or NULL, for the running process @pid */
 	pid_t pid;
-	char **paths; /* the program comes first */
+	struct pmk_loader_options loader; /* as env(1) sets them in @argv */
+	struct pmk_scope_file *files; /* the program comes first */
 	size_t count;
+	bool is_complete;
 };
 
+/* Finds the program alone, which is all that most names need. */
 int pmk_scope_init(struct pmk_scope *scope, char *const *argv, pid_t pid);
+/* Adds its libraries, then the command's other programs with theirs. */
+int pmk_scope_complete(struct pmk_scope *scope);
+/* The path of what a user calls @object, which lasts as long as @scope. */
+const char *pmk_scope_find(struct pmk_scope *scope, const char *object);
+/* A path, to be freed, by which pmk can open what scope->pid has mapped. */
+char *pmk_scope_mapped_path(const struct pmk_scope *scope, const struct pmk_mapping *mapping);
 void pmk_scope_release(struct pmk_scope *scope);
 
 #endif /* PMK_SCOPE_H */

@@ -2,13 +2,11 @@
 /* From a name to a symbol. One pass over the tables, with no index to build. */
 #include <ctype.h>
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 #include <stdio.h>
 #include <string.h>
 
-#undef ARRAY_SIZE /* libiberty's */
-
 #include "error.h"
+#include "region/demangle.h"
 #include "region/symbol.h"
 
 #define MAX_CHOICES 6
@@ -41,7 +39,7 @@ struct choices {
 
 static bool is_mangled(const char *name)
 {
-	return name[0] == '_' && name[1] == 'Z';
+	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
 static bool is_word_char(char c)
@@ -101,9 +99,9 @@ static bool same_cxx_name(const char *demangled, const struct query *query)
 	}
 }
 
-static bool demangles_to(const char *mangled, int options, const struct query *query)
+static bool demangles_to(const char *mangled, enum pmk_demangling form, const struct query *query)
 {
-	__autofree char *demangled = cplus_demangle(mangled, DMGL_AUTO | DMGL_ANSI | options);
+	__autofree char *demangled = pmk_demangle(mangled, form);
 
 	return demangled && same_cxx_name(demangled, query);
 }
@@ -112,9 +110,9 @@ static enum rank rank_cxx(const char *name, const struct query *query)
 {
 	if (!is_mangled(name) || !strstr(name, query->word))
 		return RANK_NONE;
-	if (demangles_to(name, 0, query) ||
-	    (strchr(query->name, '(') && (demangles_to(name, DMGL_PARAMS, query) ||
-					  demangles_to(name, DMGL_PARAMS | DMGL_RET_DROP, query))))
+	if (demangles_to(name, PMK_NAME_ALONE, query) ||
+	    (strchr(query->name, '(') && (demangles_to(name, PMK_NAME_IN_FULL, query) ||
+					  demangles_to(name, PMK_NAME_AND_PARAMETERS, query))))
 		return strchr(name, '.') ? RANK_CLONE : RANK_CXX;
 	return RANK_NONE;
 }
@@ -164,8 +162,7 @@ static int fail_ambiguous(const struct pmk_binary *binary, const char *name,
 
 	for (unsigned int i = 0; i < choices->count; i++) {
 		const struct pmk_symbol *symbol = &choices->symbols[i];
-		__autofree char *demangled = cplus_demangle(symbol->name,
-							    DMGL_AUTO | DMGL_ANSI | DMGL_PARAMS);
+		__autofree char *demangled = pmk_demangle(symbol->name, PMK_NAME_AND_PARAMETERS);
 
 		used += snprintf(list + used, sizeof(list) - used, "%s%.96s at 0x%" PRIx64,
 				 i ? ", " : "", demangled ?: symbol->name, symbol->address);
@@ -245,13 +242,16 @@ void pmk_suggest_name(struct pmk_suggestions *suggestions, const char *name)
 	/* What follows a dot is the compiler's, as in name.constprop.0. */
 	unsigned int distance = edit_distance(wanted, length, name, strcspn(name, ".@"), limit);
 
+	if (!strcmp(name, wanted))
+		return;
 	if (distance <= limit)
 		keep_suggestion(suggestions, name, distance);
 	else if (length > 3 && strstr(name, wanted))
 		keep_suggestion(suggestions, name, MAX_DISTANCE);
 }
 
-void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_binary *binary)
+void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_binary *binary,
+			 bool exported_only)
 {
 	struct query query = { .name = suggestions->wanted, .length = strlen(suggestions->wanted) };
 	struct pmk_symbol symbol;
@@ -265,12 +265,14 @@ void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_b
 	head = strndupa(query.word, half);
 	tail = query.word + half;
 
-	while (pmk_binary_next_symbol(binary, &cursor, &symbol)) {
+	while (pmk_binary_next_symbol(binary, &cursor, &symbol) &&
+	       (symbol.exported || !exported_only)) {
 		if (!is_mangled(symbol.name)) {
 			pmk_suggest_name(suggestions, symbol.name);
 		} else if (strstr(symbol.name, head) || strstr(symbol.name, tail)) {
-			int params = strchr(query.name, '(') ? DMGL_PARAMS : 0;
-			__autofree char *name = cplus_demangle(symbol.name, DMGL_AUTO | params);
+			bool params = strchr(query.name, '(');
+			__autofree char *name = pmk_demangle(
+				symbol.name, params ? PMK_NAME_AND_PARAMETERS : PMK_NAME_ALONE);
 
 			if (name && params &&
 			    !strncmp(name, query.name, strcspn(query.name, "(") + 1))

@@ -24,7 +24,8 @@ struct pmk_suggestions {
 int pmk_symbol_find(const struct pmk_binary *binary, const char *name, struct pmk_symbol *symbol);
 
 void pmk_suggest_name(struct pmk_suggestions *suggestions, const char *name);
-void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_binary *binary);
+void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_binary *binary,
+			 bool exported_only);
 /* "did you mean 'a' or 'b'?", or @otherwise if nothing came near. */
 const char *pmk_suggestions_text(struct pmk_suggestions *suggestions, const char *otherwise);
 

@@ -3,11 +3,10 @@
 #include <string.h>
 
 #include "error.h"
+#include "region/kernel.h"
 #include "region/maps.h"
 #include "step/step.h"
 #include "util.h"
-
-#define KERNEL_HALF BIT(63)
 
 static int init_point(struct step_engine *engine, unsigned int region, enum step_edge edge)
 {
@@ -15,7 +14,7 @@ static int init_point(struct step_engine *engine, unsigned int region, enum step
 
 	if (!point)
 		return 0;
-	if (!point->path && (point->address & KERNEL_HALF))
+	if (!point->path && pmk_is_kernel_address(point->address))
 		return pmk_fail(
 			"the step engine cannot enter the kernel; use --engine module for '%s'",
 			engine->plan->regions[region].name);

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_DEMANGLE_H
+#define PMK_DEMANGLE_H
+
+enum pmk_demangling {
+	PMK_NAME_ALONE,
+	PMK_NAME_AND_PARAMETERS,
+	PMK_NAME_IN_FULL, /* with a template's return type, as c++filt prints it */
+};
+
+/* A C++ or Rust name, to be freed; NULL if @name is not mangled. */
+char *pmk_demangle(const char *name, enum pmk_demangling form);
+
+#endif /* PMK_DEMANGLE_H */

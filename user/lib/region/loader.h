@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Questions that only the dynamic loader can answer, put to it in a child process. */
+#ifndef PMK_LOADER_H
+#define PMK_LOADER_H
+
+#include "region/binary.h"
+
+/* In place of the environment's LD_LIBRARY_PATH, and beside its LD_PRELOAD; either may be NULL. */
+struct pmk_loader_options {
+	const char *library_path;
+	const char *preload;
+};
+
+/* Calls @visit for each library that @program would start with. None of their code runs. */
+int pmk_loader_list(const char *program, const struct pmk_loader_options *options,
+		    int (*visit)(const char *name, const char *path, void *context), void *context);
+
+/* Where an exported IFUNC of @library leads on this machine. False if that cannot be told. */
+bool pmk_loader_choice(const struct pmk_binary *library, const struct pmk_symbol *symbol,
+		       uint64_t *address);
+
+#endif /* PMK_LOADER_H */

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What each process of a run has mapped where. */
+#include <limits.h>
+#include <search.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "error.h"
+#include "region/kernel.h"
+#include "region/symbolize.h"
+
+/* Read when an address first falls in it. */
+struct file {
+	char *path;
+	uint64_t inode;
+	bool tried;
+	bool replaced;
+	struct pmk_binary *binary;
+	struct pmk_functions *functions;
+};
+
+struct map {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	struct file *file;
+};
+
+struct process {
+	pid_t pid;
+	size_t count;
+	struct map *maps; /* sorted, and apart */
+};
+
+struct pmk_symbolizer {
+	char *root;
+	void *files;
+	void *processes;
+	struct file kernel;
+};
+
+static int compare_files(const void *first, const void *second)
+{
+	const struct file *a = first, *b = second;
+
+	return (a->inode > b->inode) - (a->inode < b->inode) ?: strcmp(a->path, b->path);
+}
+
+static int compare_processes(const void *first, const void *second)
+{
+	const struct process *a = first, *b = second;
+
+	return (a->pid > b->pid) - (a->pid < b->pid);
+}
+
+static int compare_address(const void *key, const void *element)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct map *map = element;
+
+	return (address >= map->end) - (address < map->start);
+}
+
+static void free_file(void *node)
+{
+	struct file *file = node;
+
+	pmk_functions_free(file->functions);
+	pmk_binary_close(file->binary);
+	free(file->path);
+	free(file);
+}
+
+static void free_process(void *node)
+{
+	free(((struct process *)node)->maps);
+	free(node);
+}
+
+static struct process *find_process(struct pmk_symbolizer *symbolizer, pid_t pid)
+{
+	struct process key = { .pid = pid };
+	struct process **node = tfind(&key, &symbolizer->processes, compare_processes);
+
+	return node ? *node : NULL;
+}
+
+static struct process *get_process(struct pmk_symbolizer *symbolizer, pid_t pid)
+{
+	struct process *process = find_process(symbolizer, pid);
+
+	if (process)
+		return process;
+	process = calloc(1, sizeof(*process));
+	if (!process)
+		return NULL;
+	process->pid = pid;
+	if (tsearch(process, &symbolizer->processes, compare_processes))
+		return process;
+	free(process);
+	return NULL;
+}
+
+static struct file *get_file(struct pmk_symbolizer *symbolizer, const struct pmk_map_record *record)
+{
+	struct file *file = calloc(1, sizeof(*file)), **node = NULL;
+
+	if (!file)
+		return NULL;
+	file->inode = record->inode;
+	file->path = strndup(record->path, record->header.size - sizeof(*record));
+	if (file->path)
+		node = tsearch(file, &symbolizer->files, compare_files);
+	if (!node || *node != file)
+		free_file(file);
+	return node ? *node : NULL;
+}
+
+/* What is left of the old maps before @new, then @new, then what is left after it. */
+static bool add_map(struct process *process, struct map new)
+{
+	struct map *maps = calloc(process->count + 2, sizeof(*maps));
+	size_t count = 0;
+
+	if (!maps)
+		return false;
+	for (size_t i = 0; i < process->count && process->maps[i].start < new.start; i++) {
+		maps[count] = process->maps[i];
+		maps[count++].end = MIN(process->maps[i].end, new.start);
+	}
+	maps[count++] = new;
+	for (size_t i = 0; i < process->count; i++) {
+		struct map old = process->maps[i];
+		uint64_t start = MAX(old.start, new.end);
+
+		if (start < old.end)
+			maps[count++] = (struct map){ start, old.end,
+						      old.offset + (start - old.start), old.file };
+	}
+
+	free(process->maps);
+	process->maps = maps;
+	process->count = count;
+	return true;
+}
+
+static bool feed_map(struct pmk_symbolizer *symbolizer, const struct pmk_map_record *record)
+{
+	struct process *process = get_process(symbolizer, (pid_t)record->header.pid);
+	struct map map = { record->start, record->start + record->length, record->offset,
+			   get_file(symbolizer, record) };
+
+	return process && map.file && (map.end <= map.start || add_map(process, map));
+}
+
+static bool feed_task(struct pmk_symbolizer *symbolizer, const struct pmk_task_record *record)
+{
+	struct process *process = get_process(symbolizer, (pid_t)record->header.pid);
+	const struct process *parent = find_process(symbolizer, (pid_t)record->parent_pid);
+
+	if (!process)
+		return false;
+	free(process->maps);
+	process->maps = NULL;
+	process->count = 0;
+	if (record->header.type == PMK_RECORD_EXEC || !parent || !parent->count)
+		return true;
+
+	process->maps = calloc(parent->count, sizeof(*parent->maps));
+	if (!process->maps)
+		return false;
+	memcpy(process->maps, parent->maps, parent->count * sizeof(*parent->maps));
+	process->count = parent->count;
+	return true;
+}
+
+int pmk_symbolizer_feed(struct pmk_symbolizer *symbolizer, const struct pmk_record *record)
+{
+	bool is_task = record->type == PMK_RECORD_FORK || record->type == PMK_RECORD_EXEC;
+	bool fed = true;
+
+	if (record->type == PMK_RECORD_MAP && record->size >= sizeof(struct pmk_map_record))
+		fed = feed_map(symbolizer, (const struct pmk_map_record *)record);
+	else if (is_task && record->size >= sizeof(struct pmk_task_record))
+		fed = feed_task(symbolizer, (const struct pmk_task_record *)record);
+	return fed ? 0 : pmk_fail("out of memory");
+}
+
+static void read_file(const struct pmk_symbolizer *symbolizer, struct file *file)
+{
+	char path[2 * PATH_MAX];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "%s%s", symbolizer->root ?: "", file->path);
+	if (file->path[0] != '/' || stat(path, &status) || !S_ISREG(status.st_mode))
+		return;
+	file->replaced = status.st_ino != file->inode;
+	file->binary = pmk_binary_open(path);
+	if (file->binary)
+		file->functions = pmk_functions_of(file->binary);
+}
+
+static struct file *locate_in_kernel(struct pmk_symbolizer *symbolizer,
+				     struct pmk_location *location)
+{
+	struct file *kernel = &symbolizer->kernel;
+
+	if (!kernel->tried && !symbolizer->root)
+		kernel->functions = pmk_functions_of_kernel();
+	kernel->tried = true;
+	location->path = "[kernel]";
+	return kernel;
+}
+
+static struct file *locate_in_process(struct pmk_symbolizer *symbolizer, pid_t pid,
+				      struct pmk_location *location)
+{
+	const struct process *process = find_process(symbolizer, pid);
+	const struct map *map = NULL;
+	struct file *file;
+
+	if (process && process->count)
+		map = bsearch(&location->address, process->maps, process->count, sizeof(*map),
+			      compare_address);
+	if (!map)
+		return NULL;
+
+	file = map->file;
+	if (!file->tried)
+		read_file(symbolizer, file);
+	file->tried = true;
+
+	location->path = file->path;
+	location->map_start = map->start;
+	location->map_end = map->end;
+	location->offset = map->offset + (location->address - map->start);
+	location->replaced = file->replaced;
+	if (!file->binary ||
+	    !pmk_binary_address(file->binary, location->offset, &location->address))
+		return NULL;
+	location->binary = file->binary;
+	return file;
+}
+
+void pmk_symbolize(struct pmk_symbolizer *symbolizer, pid_t pid, uint64_t address,
+		   struct pmk_location *location)
+{
+	const struct file *file;
+
+	*location = (struct pmk_location){ .address = address };
+	if (pmk_is_kernel_address(address))
+		file = locate_in_kernel(symbolizer, location);
+	else
+		file = locate_in_process(symbolizer, pid, location);
+	if (file && file->functions)
+		location->function = pmk_functions_find(file->functions, location->address);
+}
+
+struct pmk_symbolizer *pmk_symbolizer_new(const char *root)
+{
+	struct pmk_symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
+
+	if (symbolizer && root)
+		symbolizer->root = strdup(root);
+	if (symbolizer && (!root || symbolizer->root))
+		return symbolizer;
+	free(symbolizer);
+	pmk_fail("out of memory");
+	return NULL;
+}
+
+void pmk_symbolizer_free(struct pmk_symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	tdestroy(symbolizer->processes, free_process);
+	tdestroy(symbolizer->files, free_file);
+	pmk_functions_free(symbolizer->kernel.functions);
+	free(symbolizer->root);
+	free(symbolizer);
+}
