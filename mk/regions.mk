@@ -6,3 +6,12 @@ REGION_PROGRAMS := $(O)/selftests/programs
 
 $(REGION_PROGRAMS)/paths: $(call objects_of,$(wildcard selftests/programs/paths/*.S))
 $(REGION_PROGRAMS)/paths: PROGRAM_FLAGS += -Wl,-z,now,-rpath,'$$ORIGIN'
+
+$(REGION_PROGRAMS)/names: PROGRAM_FLAGS += -O0
+
+# The tests look up marked lines in it.
+programs: $(REGION_PROGRAMS)/names.source
+$(REGION_PROGRAMS)/names.source: selftests/programs/names.cc
+	$(Q)mkdir -p $(@D) && cp $< $@
+
+$(O)/selftests/unit/resolve: $(REGION_PROGRAMS)/names $(REGION_PROGRAMS)/names.source

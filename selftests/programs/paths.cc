@@ -343,6 +343,12 @@ static void changing_code(void)
 	}
 }
 
+static void string_length(void)
+{
+	through((void (*)(long))dlsym(RTLD_DEFAULT, "strlen"), (long)"of no great length");
+	_exit(write(STDOUT_FILENO, "done\n", 5) != 5);
+}
+
 static void data(void)
 {
 	for (long i = 0; i < number; i++)
@@ -420,7 +426,7 @@ static const struct {
 	SCENARIO(by_signal) SCENARIO(by_exec) SCENARIO(threads) SCENARIO(exec_in_thread)
 	SCENARIO(children) SCENARIO(ignored_signal) SCENARIO(stop_signal) SCENARIO(caught_signal)
 	SCENARIO(own_traps) SCENARIO(awkward_code) SCENARIO(changing_code) SCENARIO(data)
-	SCENARIO(plugin) SCENARIO(serve)
+	SCENARIO(plugin) SCENARIO(string_length) SCENARIO(serve)
 };
 /* clang-format on */
 

@@ -116,6 +116,27 @@ attach_and_interrupt()
 	expect_server_unharmed
 }
 
+# through() calls wherever the loader has bound strlen, and adds six instructions.
+ifunc()
+{
+	measure string_length --function strlen --function through
+	expect_json passes '.[-2:] | map(.region) == ["strlen", "through"] and
+		.[0].events.instructions.value + 6 == .[1].events.instructions.value'
+}
+
+nested()
+{
+	measure "repeat 2" --function through --function work --start through_call --end through_back
+	passes_are "21 22 27 21 22 27"
+}
+
+# x86 traps after an access, and Arm before it; the distance between two is the same.
+data()
+{
+	gives "5 5" "data 2" --start-write first --end-write second
+	gives "2 exit" "data 1" --start-access first --end-access first
+}
+
 check_paths()
 {
 	check "an entry that is a loop head" gives "3 5 7 9 11" "growing 5" --function work
@@ -141,6 +162,10 @@ check_paths()
 
 	check "threads" threads_are_apart
 	check "fork, vfork and exec" gives "27 27 27" children --function through
+	check "dlopen, twice" gives "21 21" plugin --function libpaths.so:plugin_work
+	check "an IFUNC" ifunc
+	check "nested regions" nested
+	check "data triggers" data
 	check "attach, again and again" attach_often
 	check "attach, and interrupt" attach_and_interrupt
 

@@ -142,7 +142,7 @@ static int find_number(struct lookup *lookup)
 /* An IFUNC's own address is that of the code that chooses among its implementations. */
 static int follow_ifunc(struct lookup *lookup)
 {
-	struct pmk_suggestions near = { .wanted = lookup->symbol.name };
+	struct pmk_suggestions near = { .wanted = lookup->symbol.name, .variants_only = true };
 
 	if (pmk_loader_choice(lookup->binary, &lookup->symbol, &lookup->address)) {
 		lookup->address += lookup->typed.number;

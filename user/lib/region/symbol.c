@@ -18,6 +18,7 @@ enum rank {
 	RANK_NONE,
 	RANK_CLONE, /* the compiler's name.cold or name.isra.0, by its C++ name */
 	RANK_OUTDATED,
+	RANK_UNQUALIFIED, /* Class::method, for space::Class::method */
 	RANK_CXX,
 	RANK_PLAIN,
 	RANK_EXPORTED,
@@ -81,40 +82,70 @@ static void choose_word(struct query *query)
 		query->word[0] = 0;
 }
 
-/* Spaces do not matter, and the user may leave out [abi:tags]. */
+static const char *skip_brackets(const char *text)
+{
+	int depth = 0;
+
+	do {
+		depth += (*text == '<') - (*text == '>');
+	} while (*++text && depth > 0);
+	return text;
+}
+
+/* Spaces do not matter. The user may leave out [abi:tags], <arguments> and the last qualifiers. */
 static bool same_cxx_name(const char *demangled, const struct query *query)
 {
 	const char *name = query->name, *end = name + query->length;
+	char last = 0;
 
 	for (;;) {
 		demangled += strspn(demangled, " ");
 		name += strspn(name, " ");
-		if (!strncmp(demangled, "[abi:", 5) && strncmp(name, "[abi:", 5) &&
-		    strchr(demangled, ']'))
+		if (!strncmp(demangled, "[abi:", 5) && *name != '[' && strchr(demangled, ']'))
 			demangled = strchr(demangled, ']') + 1;
-		else if (name == end || !*demangled)
-			return name == end && !*demangled;
-		else if (*demangled++ != *name++)
+		else if (*demangled == '<' && *name != '<' && is_word_char(last) &&
+			 !strstr(query->name, "operator"))
+			demangled = skip_brackets(demangled);
+		else if (name == end)
+			return !*demangled || (last == ')' && !strchr(demangled, ':'));
+		else if (*demangled++ != *name)
 			return false;
+		else
+			last = *name++;
 	}
 }
 
-static bool demangles_to(const char *mangled, enum pmk_demangling form, const struct query *query)
+static enum rank rank_demangled(const char *mangled, enum pmk_demangling form,
+				const struct query *query)
 {
 	__autofree char *demangled = pmk_demangle(mangled, form);
+	const char *scope = demangled;
 
-	return demangled && same_cxx_name(demangled, query);
+	if (!demangled)
+		return RANK_NONE;
+	if (same_cxx_name(demangled, query))
+		return strchr(mangled, '.') ? RANK_CLONE : RANK_CXX;
+
+	/* A bare word stays a C name, or "read" would find some class's method before libc's. */
+	while (strstr(query->name, "::") && (scope = strstr(scope, "::"))) {
+		scope += 2;
+		if (same_cxx_name(scope, query))
+			return strchr(mangled, '.') ? RANK_CLONE : RANK_UNQUALIFIED;
+	}
+	return RANK_NONE;
 }
 
 static enum rank rank_cxx(const char *name, const struct query *query)
 {
+	enum rank rank;
+
 	if (!is_mangled(name) || !strstr(name, query->word))
 		return RANK_NONE;
-	if (demangles_to(name, PMK_NAME_ALONE, query) ||
-	    (strchr(query->name, '(') && (demangles_to(name, PMK_NAME_IN_FULL, query) ||
-					  demangles_to(name, PMK_NAME_AND_PARAMETERS, query))))
-		return strchr(name, '.') ? RANK_CLONE : RANK_CXX;
-	return RANK_NONE;
+	rank = rank_demangled(name, PMK_NAME_ALONE, query);
+	if (rank || !strchr(query->name, '('))
+		return rank;
+	return rank_demangled(name, PMK_NAME_AND_PARAMETERS, query) ?:
+		       rank_demangled(name, PMK_NAME_IN_FULL, query);
 }
 
 static enum rank rank_symbol(const struct pmk_binary *binary, const struct pmk_symbol *symbol,
@@ -234,6 +265,15 @@ static void keep_suggestion(struct pmk_suggestions *suggestions, const char *nam
 	snprintf(best[place].name, sizeof(best->name), "%s", name);
 }
 
+static bool is_variant(const char *name, const char *of)
+{
+	const char *bare = name + (of[0] == '_' ? 0 : strspn(name, "_"));
+	size_t length = strlen(of);
+
+	return !strncmp(bare, of, length) && (bare[length] == '.' || bare[length] == '_') &&
+	       !strstr(name, "resolve") && !strstr(name, "ifunc");
+}
+
 void pmk_suggest_name(struct pmk_suggestions *suggestions, const char *name)
 {
 	const char *wanted = suggestions->wanted;
@@ -242,12 +282,14 @@ void pmk_suggest_name(struct pmk_suggestions *suggestions, const char *name)
 	/* What follows a dot is the compiler's, as in name.constprop.0. */
 	unsigned int distance = edit_distance(wanted, length, name, strcspn(name, ".@"), limit);
 
-	if (!strcmp(name, wanted))
-		return;
-	if (distance <= limit)
+	if (suggestions->variants_only) {
+		if (is_variant(name, wanted))
+			keep_suggestion(suggestions, name, 0);
+	} else if (distance <= limit) {
 		keep_suggestion(suggestions, name, distance);
-	else if (length > 3 && strstr(name, wanted))
+	} else if (length > 3 && strstr(name, wanted)) {
 		keep_suggestion(suggestions, name, MAX_DISTANCE);
+	}
 }
 
 void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_binary *binary,
@@ -267,7 +309,7 @@ void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_b
 
 	while (pmk_binary_next_symbol(binary, &cursor, &symbol) &&
 	       (symbol.exported || !exported_only)) {
-		if (!is_mangled(symbol.name)) {
+		if (!is_mangled(symbol.name) || suggestions->variants_only) {
 			pmk_suggest_name(suggestions, symbol.name);
 		} else if (strstr(symbol.name, head) || strstr(symbol.name, tail)) {
 			bool params = strchr(query.name, '(');
