@@ -3,25 +3,37 @@
 #
 # Resume a guest, give it a job, and pass on its output and status.
 
-# The orders that tools/lab/guest/init.c reads.
-write_orders()
+order()
+{
+	printf '%s\0' "$@"
+}
+
+order_checkout()
 {
 	local module=$top/$module_build/kmod/pmk.ko directory=$top
 
 	case $PWD in "$top"/*) directory=$PWD ;; esac
-	printf '%s\0' "C$EPOCHSECONDS" "S$SRANDOM$SRANDOM" K "R$top" "${shares[@]/#/W}" "D$directory" \
-		"EPATH=$top/$guest_build:/usr/local/bin:/usr/bin:/usr/sbin" \
-		EHOME=/root EUSER=root ELANG=C.UTF-8 "ETERM=${TERM:-dumb}" \
-		"EPMK_BUILD=$top/$guest_build" "EPMK_MODULE=$module" \
-		"EPMK_LAB_MACHINE=$machine" "EPMK_LAB_KERNEL=$kernel" "EPMK_LAB_SET=${settings[*]}" \
-		"${environment[@]/#/E}" "${@/#/A}"
+	order K "R$top" "D$directory" "EPATH=$top/$guest_build:$guest_path" \
+		"EPMK_BUILD=$top/$guest_build" "EPMK_MODULE=$module"
 	if [ "$load_module" ] && [ -f "$module" ]; then
-		printf '%s\0' "M$module"
+		order "M$module"
 	fi
+}
+
+# The orders that tools/lab/guest/init.c reads.
+write_orders()
+{
+	local guest_path=/usr/local/bin:/usr/bin:/usr/sbin
+
+	order "C$EPOCHSECONDS" "S$SRANDOM$SRANDOM" "EPATH=$guest_path" D/root \
+		EHOME=/root EUSER=root ELANG=C.UTF-8 "ETERM=${TERM:-dumb}" \
+		"EPMK_LAB_MACHINE=$machine" "EPMK_LAB_KERNEL=$kernel" "EPMK_LAB_SET=${settings[*]}"
+	[ "$clean" ] || order_checkout
+	order "${shares[@]/#/W}" "${environment[@]/#/E}" "${@/#/A}"
 	if [ "$interactive" ]; then
-		printf '%s\0' "T/dev/$console"
+		order "T/dev/$console"
 	elif [ "$one_stream" ]; then
-		printf '%s\0' O
+		order O
 	fi
 }
 

@@ -91,10 +91,27 @@ static void load_module(const char *path)
 	close(fd);
 }
 
-static void set_up_system(void)
+static void overlay_from_image(const char *path)
 {
-	glob_t modules = { 0 };
+	char upper[64], work[64], options[256];
 
+	snprintf(upper, sizeof(upper), "/var/tmp/upper%s", path);
+	snprintf(work, sizeof(work), "/var/tmp/work%s", path);
+	make_directories(upper);
+	make_directories(work);
+	snprintf(options, sizeof(options), "lowerdir=%s%s,upperdir=%s,workdir=%s", IMAGE, path,
+		 upper, work);
+	mount_at(path, "overlay", "overlay", 0, options);
+}
+
+static void link_at(const char *path, const char *target)
+{
+	if (symlink(target, path))
+		err(LAB_FAILED, "cannot make %s", path);
+}
+
+static void mount_file_systems(void)
+{
 	mount_at("/dev", "devtmpfs", "dev", 0, NULL);
 	mount_at("/dev/pts", "devpts", "devpts", 0, NULL);
 	mount_at("/dev/shm", "tmpfs", "shm", 0, NULL);
@@ -107,16 +124,32 @@ static void set_up_system(void)
 	mount_at("/var/tmp", "tmpfs", "tmp", 0, NULL);
 	mount_at("/home/user", "tmpfs", "home", 0, "uid=1000,gid=1000,mode=755");
 	make_directories("/var/cache");
+	link_at("/dev/fd", "/proc/self/fd");
+	link_at("/dev/stdin", "fd/0");
+	link_at("/dev/stdout", "fd/1");
+	link_at("/dev/stderr", "fd/2");
+}
 
+static void set_up_system(void)
+{
+	glob_t modules = { 0 };
+
+	mount_file_systems();
 	glob("/modules/*.ko", 0, NULL, &modules);
 	for (size_t i = 0; i < modules.gl_pathc; i++)
 		load_module(modules.gl_pathv[i]);
 	globfree(&modules);
 
 	mount_at(IMAGE, "erofs", "/dev/vda", MS_RDONLY, NULL);
-	bind_from(IMAGE, "/usr");
-	bind_from(IMAGE, "/etc");
-	mount_at("/usr/local/bin", NULL, "/tools", MS_BIND, NULL);
+	if (getenv("LAB_CLEAN")) {
+		overlay_from_image("/usr");
+		overlay_from_image("/etc");
+		overlay_from_image("/var");
+	} else {
+		bind_from(IMAGE, "/usr");
+		bind_from(IMAGE, "/etc");
+		mount_at("/usr/local/bin", NULL, "/tools", MS_BIND, NULL);
+	}
 }
 
 static void seed_randomness(const char *seed)
