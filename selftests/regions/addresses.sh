@@ -48,7 +48,7 @@ debug_link()
 {
 	mkdir .debug
 	objcopy "$@" "$paths" full
-	objcopy --only-keep-debug full .debug/bare.debug
+	cp full .debug/bare.debug
 	objcopy --strip-all --add-gnu-debuglink=.debug/bare.debug full bare
 	finds work ./bare repeat
 	succeed "${count_with[@]}" --start "paths.cc:$(addr2line -e full \

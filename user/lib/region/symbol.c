@@ -292,36 +292,30 @@ void pmk_suggest_name(struct pmk_suggestions *suggestions, const char *name)
 	}
 }
 
+static void suggest_cxx(struct pmk_suggestions *suggestions, const char *mangled)
+{
+	const char *wanted = suggestions->wanted, *bracket = strchr(wanted, '(');
+	__autofree char *name = pmk_demangle(mangled,
+					     bracket ? PMK_NAME_AND_PARAMETERS : PMK_NAME_ALONE);
+
+	if (name && bracket && !strncmp(name, wanted, bracket + 1 - wanted))
+		keep_suggestion(suggestions, name, MAX_DISTANCE);
+	else if (name)
+		pmk_suggest_name(suggestions, name);
+}
+
 void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_binary *binary,
 			 bool exported_only)
 {
-	struct query query = { .name = suggestions->wanted, .length = strlen(suggestions->wanted) };
 	struct pmk_symbol symbol;
-	const char *head, *tail;
 	size_t cursor = 0;
-	size_t half;
-
-	/* One slip leaves half of the word whole, which spares most of the demangling. */
-	choose_word(&query);
-	half = strlen(query.word) / 2;
-	head = strndupa(query.word, half);
-	tail = query.word + half;
 
 	while (pmk_binary_next_symbol(binary, &cursor, &symbol) &&
 	       (symbol.exported || !exported_only)) {
-		if (!is_mangled(symbol.name) || suggestions->variants_only) {
+		if (is_mangled(symbol.name) && !suggestions->variants_only)
+			suggest_cxx(suggestions, symbol.name);
+		else
 			pmk_suggest_name(suggestions, symbol.name);
-		} else if (strstr(symbol.name, head) || strstr(symbol.name, tail)) {
-			bool params = strchr(query.name, '(');
-			__autofree char *name = pmk_demangle(
-				symbol.name, params ? PMK_NAME_AND_PARAMETERS : PMK_NAME_ALONE);
-
-			if (name && params &&
-			    !strncmp(name, query.name, strcspn(query.name, "(") + 1))
-				keep_suggestion(suggestions, name, MAX_DISTANCE);
-			else if (name)
-				pmk_suggest_name(suggestions, name);
-		}
 	}
 }
 

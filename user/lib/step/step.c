@@ -79,6 +79,15 @@ static void begin_leaving(struct tracer *tracer)
 	}
 }
 
+static int check_limit(unsigned int needed, unsigned int limit)
+{
+	if (needed <= limit)
+		return 0;
+	return pmk_fail(
+		"these regions need %u debug registers, and this CPU has %u; measure fewer regions in one run",
+		needed, limit);
+}
+
 static int check_limits(struct step_engine *engine, pid_t tid)
 {
 	const struct step_limits *limits = &engine->limits;
@@ -95,16 +104,9 @@ static int check_limits(struct step_engine *engine, pid_t tid)
 		data += start && start->access != PMK_ACCESS_EXECUTE;
 		data += end && end->access != PMK_ACCESS_EXECUTE;
 	}
-	if (code <= limits->code && data <= limits->data && code + data <= limits->total)
-		return 0;
-	return pmk_fail(
-		"these regions need %u debug registers, and this CPU has %u; measure fewer regions in one run",
-		code > limits->code ? code :
-		data > limits->data ? data :
-				      code + data,
-		code > limits->code ? limits->code :
-		data > limits->data ? limits->data :
-				      limits->total);
+	return check_limit(code + data, limits->total) ?:
+		       check_limit(code, limits->code) ?:
+							 check_limit(data, limits->data);
 }
 
 static int explain_failure(pid_t tid)
@@ -284,12 +286,11 @@ static int seize(struct tracer *tracer, pid_t tid)
 		return -1;
 
 	thread = add_thread(tracer, tid);
-	if (thread && target->execs) {
+	if (thread && target->execs)
 		thread->motion = STEP_DORMANT;
-	} else if (thread) {
+	else if (thread)
 		thread->attached = true;
-		tracee_request(PTRACE_INTERRUPT, tid, 0, 0);
-	}
+	tracee_request(PTRACE_INTERRUPT, tid, 0, 0);
 	return 0;
 }
 
@@ -335,7 +336,7 @@ static bool is_armed(const struct tracer *tracer)
 	LIST_FOREACH(thread, &tracer->engine.threads, link)
 		if (thread->attached && thread->motion == STEP_NEW)
 			return false;
-	return true;
+	return tracer->checked || !tracer->nr_threads;
 }
 
 static int trace(struct tracer *tracer)
