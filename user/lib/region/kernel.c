@@ -106,6 +106,9 @@ static int check_safety(const char *name, uint64_t address)
 		return pmk_fail(
 			"the kernel's '%s' is part of a function, and is never called; name the function itself",
 			name);
+	if (access(TRACEABLE, R_OK) && access(BLACKLIST, R_OK))
+		return pmk_fail(
+			"cannot read which kernel functions are safe to trap; run pmk as root, after 'mount -t tracefs tracefs /sys/kernel/tracing'");
 	if (is_blacklisted(address))
 		return pmk_fail(
 			"the kernel's '%s' is on the kprobe blacklist, as a trap there can crash the machine; measure a function that calls it",
