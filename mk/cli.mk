@@ -23,3 +23,5 @@ guest: examples
 $(O)/examples/%: PROGRAM_LIBS += -lm
 $(O)/examples/%: examples/programs/%.c
 	$(call build_program,$(CC))
+
+$(O)/bench/readers: LDLIBS += -lpapi

@@ -38,6 +38,7 @@ has_lines()
 tally()
 {
 	awk -F, -v names="${*:2}" '
+		{ gsub(/"[^"]*"/, "") }
 		NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; count = split(names, name, " "); next }
 		{ row = ""; for (i = 1; i <= count; i++) row = row " " $at[name[i]]; seen[row]++ }
 		END { for (row in seen) print seen[row] row }' "$1" | sort -k 2

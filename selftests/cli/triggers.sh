@@ -68,7 +68,7 @@ too_many()
 	done
 	run pmk count "${regions[@]}" -- "$paths" repeat
 	[[ $err != *"never reached"* ]] || skip "this CPU has breakpoints for eight functions"
-	expect_refusal "breakpoints.*[0-9]|[0-9].*breakpoints" pmk count "${regions[@]}" -- "$paths" repeat
+	expect_refusal "[0-9] debug registers" pmk count "${regions[@]}" -- "$paths" repeat
 }
 check "more regions than breakpoints" too_many
 

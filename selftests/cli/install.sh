@@ -1,0 +1,71 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# make install, and what it puts in place.
+#
+# make test: host
+
+# shellcheck source=selftests/cli/libcli.sh
+. "${0%/*}/libcli.sh"
+
+# make_into TARGET...: with $prefix under $tmp/stage.
+make_into()
+{
+	[ -w "${PMK_SOURCE-}/Makefile" ] || skip "needs the checkout"
+	prefix=$tmp/stage/opt/pmk
+	succeed make -C "$PMK_SOURCE" O="$(realpath --relative-base="$PMK_SOURCE" "${selftests%/*}")" \
+		DESTDIR="$tmp/stage" PREFIX=/opt/pmk "$@"
+}
+
+comes_and_goes()
+{
+	make_into install install-dkms install-selftests
+	succeed "$prefix/bin/pmk" --version
+	[ -f "stage/usr/src/pmk-${out#pmk }/dkms.conf" ] || fail "no source for DKMS"
+	grep -q 'expect\\fR EVENT' "$prefix/share/man/man1/pmk-count.1"
+	grep -q 'pmk-verify' "$prefix/share/man/man1/pmk.1"
+	PATH=$prefix/bin:$PATH succeed "$prefix/libexec/pmk/selftests/run_kselftest.sh" -t unit:parse
+	expect_match "$out" $'\nok 1 selftests: unit: parse'
+
+	make_into uninstall
+	expect_eq "$(find stage ! -type d)" "" "what is left"
+}
+check "install and uninstall" comes_and_goes
+
+builds_a_client()
+{
+	local flags
+
+	make_into install
+	read -ra flags < <(PKG_CONFIG_SYSROOT_DIR=$tmp/stage PKG_CONFIG_PATH=$prefix/lib/pkgconfig \
+		pkg-config --cflags --libs pmk)
+	export LD_LIBRARY_PATH=$prefix/lib
+	cc -Wall -Werror -o client "$prefix/share/doc/pmk/examples/client.c" "${flags[@]}"
+	succeed ./client step region "$known" loop 10
+	expect_match "$out" "instructions 25 exact"
+
+	c++ -x c++ -Wall -Werror -o marked "$PMK_SOURCE/selftests/programs/marked.c" "${flags[@]}"
+	succeed ./marked plain 1
+	expect_eq "$(nm -D --defined-only --format=just-symbols "$prefix/lib/libpmk.so" | xargs)" \
+		"pmk_last_error pmk_mark_close pmk_mark_open pmk_read_saved pmk_run_experiment pmk_version"
+}
+check "programs build with pkg-config, and see only the public names" builds_a_client
+
+# completes OFFER WORD...
+completes()
+{
+	[ -f "${PMK_SOURCE-}/packaging/completion.bash" ] || skip "needs the checkout"
+	# shellcheck disable=SC2016 # the inner shell expands them
+	run bash -c '. /usr/share/bash-completion/bash_completion; . "$0"
+		COMP_WORDS=(pmk "$@") COMP_CWORD=$# COMP_LINE="pmk $*"
+		COMP_POINT=${#COMP_LINE}
+		_pmk
+		echo "${COMPREPLY[*]}"' "$PMK_SOURCE/packaging/completion.bash" "${@:2}"
+	expect_eq "$out" "$1"
+}
+check "completion of a command" completes verify ver
+check "completion of an option" completes --function count --fun
+check "completion of a choice" completes "json jsonl" count --format js
+check "completion of an event" completes cycles,instructions count -e cycles,instructions
+
+run_checks
