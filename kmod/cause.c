@@ -7,6 +7,8 @@
 #include "pass.h"
 #include "probe.h"
 
+#define NR_KINDS (PMK_CAUSE_FREQUENCY + 1)
+
 /* What cpufreq last did to a CPU. It may tell us from another. */
 struct frequency {
 	unsigned int changes;
@@ -15,28 +17,22 @@ struct frequency {
 
 static DEFINE_PER_CPU(struct frequency, frequency);
 
-/* For these the id is only the latest value, and does not tell two culprits apart. */
-static bool has_one_row(enum pmk_cause_kind kind)
-{
-	return kind == PMK_CAUSE_MIGRATION || kind == PMK_CAUSE_FREQUENCY;
-}
-
 static struct pmk_cause *row_for(struct pmk_causes *causes, const struct pmk_culprit *culprit)
 {
-	static const struct pmk_culprit others = { .kind = PMK_CAUSE_OTHER };
-	/* Only named culprits are many. The rest are few, and rows are kept for some of them. */
-	unsigned int room = culprit->name ? PMK_MAX_CAUSES / 2 + 1 : PMK_MAX_CAUSES - 1;
 	struct pmk_cause *row;
 
 	for (row = causes->rows; row < causes->rows + causes->count; row++)
-		if (row->kind == culprit->kind &&
-		    (row->id == culprit->id || has_one_row(row->kind)))
+		if (row->kind == culprit->kind && (row->id == culprit->id || !culprit->name))
 			return row;
-	if (causes->count >= room && culprit != &others)
-		return row_for(causes, &others);
+
+	/* Leave a row for each kind. */
+	if (causes->count >= PMK_MAX_CAUSES - NR_KINDS && culprit->name &&
+	    culprit->id != PMK_ID_OTHERS)
+		return row_for(causes,
+			       &(struct pmk_culprit){ culprit->kind, PMK_ID_OTHERS, "others" });
 
 	causes->count++;
-	*row = (struct pmk_cause){ .kind = culprit->kind };
+	*row = (struct pmk_cause){ .kind = culprit->kind, .id = culprit->id };
 	strscpy(row->name, culprit->name ?: "", sizeof(row->name));
 	return row;
 }
@@ -45,13 +41,10 @@ static void charge_pass(struct pmk_pass *pass, const struct pmk_culprit *culprit
 {
 	struct pmk_cause *row = row_for(&pass->causes, culprit);
 
-	row->count += count;
-	if (row->kind == PMK_CAUSE_OTHER) {
-		row->ns += ns == PMK_NS_UNKNOWN ? 0 : ns;
-	} else {
+	if (!culprit->name)
 		row->id = culprit->id;
-		row->ns = ns == PMK_NS_UNKNOWN ? ns : row->ns + ns;
-	}
+	row->count += count;
+	row->ns = ns == PMK_NS_UNKNOWN ? ns : row->ns + ns;
 }
 
 static void charge(struct pmk_thread *thread, const struct pmk_culprit *culprit, u64 count, u64 ns)

@@ -15,7 +15,7 @@ struct pmk_thread;
 struct pmk_culprit {
 	enum pmk_cause_kind kind;
 	u32 id;
-	const char *name;
+	const char *name; /* NULL for a kind that has one row, whatever the id */
 };
 
 /* What is keeping a thread from its work now, and since when. */

@@ -27,11 +27,15 @@ void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
 	}
 	if (unlikely(!cpu->ring)) {
 		atomic64_inc(&pmk_session.lost_tasks);
-		pmk_passes_flag(thread, PMK_HAZARD_UNCOUNTED);
+		pmk_passes_flag(thread,
+				PMK_HAZARD_UNCOUNTED |
+					(thread->tracer.tracing ? PMK_HAZARD_TRACE_GAP : 0));
 		return;
 	}
 	cpu->thread = thread;
 	pmk_traps_arm(cpu, thread);
+	if (thread->tracer.tracing)
+		pmk_trace_start(cpu);
 	if (pmk_session.sample_period)
 		pmk_sample_load(thread);
 	pmk_pmu_start(&cpu->pmu, &thread->counts, thread->task);
@@ -49,6 +53,8 @@ void pmk_cpu_unload(struct pmk_cpu *cpu)
 		cpu->overflowed_at = jiffies;
 	hazards |= pmk_traps_disarm(cpu);
 	pmk_passes_flag(thread, hazards);
+	if (thread->tracer.tracing)
+		pmk_trace_stop(cpu);
 	cpu->thread = NULL;
 }
 
@@ -77,6 +83,7 @@ static int release_cpu(unsigned int id)
 	struct pmk_cpu *cpu = per_cpu_ptr(&pmk_cpu, id);
 
 	WRITE_ONCE(cpu->ring, NULL);
+	pmk_trace_release(cpu);
 	pmk_pmu_release(&cpu->pmu);
 	pmk_traps_destroy(cpu);
 	return 0;
@@ -112,6 +119,8 @@ static int claim_cpu(unsigned int id)
 		err = claim_pmu(cpu, extack);
 		WRITE_ONCE(cpu->ring, pmk_buffer_ring(pmk_session.buffer));
 	}
+	if (!err && pmk_session.flags & PMK_SESSION_TRACE)
+		err = pmk_trace_claim(cpu, extack);
 
 	/* A CPU may come online without us: passes that run there are flagged. */
 	if (!err || !opener)

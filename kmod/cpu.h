@@ -30,6 +30,7 @@ struct pmk_cpu {
 	unsigned long deferred_ip; /* of a sample that found the lock taken */
 	unsigned long overflowed_at; /* in jiffies */
 	struct pmk_pmu_cpu pmu;
+	struct pmk_trace_cpu *trace; /* NULL if nothing is traced here */
 };
 
 DECLARE_PER_CPU(struct pmk_cpu, pmk_cpu);

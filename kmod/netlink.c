@@ -9,6 +9,7 @@
 #include "netlink.h"
 #include "noise.h"
 #include "session.h"
+#include "trace/trace.h"
 #include "trigger.h"
 
 static struct genl_family family;
@@ -72,11 +73,14 @@ static int put_core_type(struct sk_buff *skb, const struct pmk_core_type *type)
 
 static int fill_info(struct sk_buff *skb, u32 owner_pid)
 {
+	const char *unit = NULL, *problem = pmk_trace_survey(&unit);
 	unsigned int i;
 
 	if (nla_put_string(skb, PMK_A_VERSION, pmk_version) ||
 	    nla_put_string(skb, PMK_A_BACKEND, pmk_pmu.ops ? pmk_pmu.ops->name : "none") ||
 	    nla_put_u32(skb, PMK_A_TRIGGERS, pmk_trigger_count()) ||
+	    nla_put_string(skb, problem ? PMK_A_TRACE_PROBLEM : PMK_A_TRACE_UNIT,
+			   problem ?: unit) ||
 	    (owner_pid && nla_put_u32(skb, PMK_A_PID, owner_pid)))
 		return -EMSGSIZE;
 	for (i = 0; i < pmk_pmu.nr_core_types; i++)

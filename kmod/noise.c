@@ -31,7 +31,7 @@ static void note_irq(u32 id, const char *name)
 
 static void on_irq(void *data, int irq, struct irqaction *action)
 {
-	note_irq(irq, action->name);
+	note_irq(irq, action->name ?: "");
 }
 
 static void on_vector(void *name, int vector)

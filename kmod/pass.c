@@ -75,11 +75,21 @@ static noinline void begin_elaborate(struct pmk_cpu *cpu, struct pmk_thread *thr
 		pmk_causes_begin(thread, pass);
 	if (pmk_session.sample_period && !pass->region)
 		pmk_sample_begin(cpu, thread);
+	if (pmk_session.flags & PMK_SESSION_TRACE && !pass->region) {
+		thread->tracer = (struct pmk_tracer){ .tracing = true };
+		if (cpu)
+			pmk_trace_start(cpu);
+	}
 }
 
 static noinline void end_elaborate(struct pmk_cpu *cpu, struct pmk_thread *thread,
 				   struct pmk_pass *pass)
 {
+	if (thread->tracer.tracing && !pass->region) {
+		if (cpu->thread == thread)
+			pmk_trace_stop(cpu);
+		thread->tracer.tracing = false;
+	}
 	if (pmk_session.sample_period && !pass->region)
 		pmk_sample_end(cpu, thread);
 	if (pmk_session.flags & PMK_SESSION_CAUSES)

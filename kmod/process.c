@@ -69,6 +69,9 @@ static void report(struct pmk_record *record, struct task_struct *task)
 	record->tid = task_pid_nr_ns(task, pmk_session.pid_ns);
 
 	cpu = pmk_cpu_lock(&flags);
+	/* What has been traced so far ran in the old mappings. */
+	if (cpu->thread && cpu->thread->tracer.tracing)
+		pmk_trace_flush(cpu);
 	record->cpu = cpu->id;
 	record->time = local_clock();
 	room = cpu->ring ? pmk_ring_reserve(cpu->ring, record->size) : NULL;

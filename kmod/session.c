@@ -19,6 +19,11 @@
 
 struct pmk_session pmk_session;
 
+static bool traces(void)
+{
+	return pmk_session.flags & PMK_SESSION_TRACE;
+}
+
 /* kptr_restrict is not exported, but %pK obeys it. */
 static bool may_see_kernel(void)
 {
@@ -43,6 +48,9 @@ int pmk_session_open(struct netlink_ext_ack *extack)
 	if (!session->buffer)
 		return pmk_refuse(extack, -ENOMEM,
 				  "there is no memory for the buffers; ask for smaller ones");
+	err = traces() ? pmk_trace_open(extack) : 0;
+	if (err)
+		goto put_buffer;
 	if (session->nr_slots)
 		pmk_watchdog_pause();
 	err = pmk_cpus_claim(extack);
@@ -60,6 +68,9 @@ release_cpus:
 	pmk_cpus_release();
 resume_watchdog:
 	pmk_watchdog_resume();
+	if (traces())
+		pmk_trace_close();
+put_buffer:
 	fput(session->buffer->file);
 	return err;
 }
@@ -144,6 +155,8 @@ void pmk_session_stop(void)
 
 	pmk_cpus_release();
 	pmk_watchdog_resume();
+	if (traces())
+		pmk_trace_close();
 }
 
 void pmk_session_close(void)

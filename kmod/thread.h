@@ -10,6 +10,7 @@
 #include "pmu/pmu.h"
 #include "process.h"
 #include "sample.h"
+#include "trace/trace.h"
 
 /* The hooks cannot sleep. A failure there is counted as a lost task. */
 #define PMK_GFP_HOOK (GFP_ATOMIC | __GFP_NOWARN)
@@ -53,6 +54,7 @@ struct pmk_thread {
 	struct pmk_pass *open; /* the passes that are being measured */
 
 	struct pmk_sampler sampler;
+	struct pmk_tracer tracer;
 	struct pmk_timeline timeline;
 
 	struct hlist_node node;

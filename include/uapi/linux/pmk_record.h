@@ -10,7 +10,7 @@
 #include <linux/types.h>
 
 #define PMK_MAX_RECORD_SIZE 8192
-#define PMK_MAX_CAUSES 12
+#define PMK_MAX_CAUSES 24
 
 enum pmk_record_type {
 	PMK_RECORD_PASS = 1,
@@ -108,8 +108,12 @@ enum pmk_cause_kind {
 };
 
 #define PMK_NS_UNKNOWN (~0ULL)
+#define PMK_ID_OTHERS (~0U)
 
-/* The times of a pass's causes do not overlap. */
+/*
+ * The times of a pass's causes do not overlap. Where names of one kind are too
+ * many, the rest share a row named "others", with an id of PMK_ID_OTHERS.
+ */
 struct pmk_cause {
 	__u32 kind;
 	__u32 id;
