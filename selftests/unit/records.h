@@ -68,6 +68,23 @@ static inline union pass example_pass(uint64_t index, uint64_t branches, uint64_
 	return pass;
 }
 
+/* Makes the pass @ns longer. As from the module, an SMI comes with no time. */
+static inline void add_cause(union pass *pass, enum pmk_cause_kind kind, const char *name,
+			     uint64_t ns)
+{
+	struct pmk_cause cause = { kind, .count = 1, .ns = ns };
+
+	snprintf(cause.name, sizeof(cause.name), "%s", name);
+	if (kind == PMK_CAUSE_SMI) {
+		cause.ns = PMK_NS_UNKNOWN;
+		pass->record.noise[PMK_NOISE_SMIS]++;
+	}
+	memcpy(pass->room + pass->record.header.size, &cause, sizeof(cause));
+	pass->record.header.size += sizeof(cause);
+	pass->record.nr_causes++;
+	pass->record.ns += ns;
+}
+
 /* Where a test goes on regardless, it would only hide the first failure. */
 static inline void must(int ret)
 {

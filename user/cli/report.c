@@ -4,8 +4,12 @@
 #include "cli.h"
 #include "output/output.h"
 #include "save/save.h"
+#include "saved.h"
 
 static struct pmk_output_options output;
+static const char *plot_path;
+static bool trace_event;
+static struct pmk_outcome outcomes;
 
 static int parse_grouping(const char *text, void *value)
 {
@@ -23,39 +27,97 @@ static int parse_grouping(const char *text, void *value)
 	return 0;
 }
 
-static int report_into(FILE *file, char **paths)
+static int parse_format(const char *text, void *value)
 {
-	struct pmk_sink *sink = pmk_output_new(file, &output);
-	int ret = sink ? 0 : -1;
+	trace_event = !strcmp(text, "trace-event");
+	if (!trace_event && pmk_format_parse(text, value))
+		return pmk_fail(
+			"there is no format '%s'; use table, csv, json, jsonl or trace-event",
+			text);
+	return 0;
+}
 
+static int check_options(void)
+{
+	bool lines = output.format == PMK_FORMAT_CSV || output.format == PMK_FORMAT_JSONL;
+
+	output.slow_only = output.outliers && lines;
+	if (output.by && (trace_event || output.slow_only))
+		return pmk_fail(
+			"this format lists passes, and has no place for --by; leave that out, or use --format table or json");
+	if (output.histogram && (trace_event || output.format != PMK_FORMAT_TABLE))
+		return pmk_fail(
+			"--histogram draws on a terminal; leave out --format, or use --plot");
+	return 0;
+}
+
+static int note_outcome(struct pmk_sink *sink, const struct pmk_outcome *outcome)
+{
+	pmk_outcome_add(&outcomes, outcome);
+	return 0;
+}
+
+static int report_into(FILE *file, FILE *plot, char **paths)
+{
+	struct pmk_sink losses = { .end = note_outcome };
+	struct pmk_tee tee;
+	int ret;
+
+	pmk_tee_init(&tee);
+	ret = pmk_tee_add(&tee,
+			  trace_event ? pmk_trace_event_new(file) : pmk_output_new(file, &output));
+	if (!ret && plot)
+		ret = pmk_tee_add(&tee, pmk_plot_new(plot));
+	if (!ret)
+		ret = pmk_tee_add(&tee, &losses);
 	for (; !ret && *paths; paths++)
-		ret = pmk_save_read(*paths, sink);
-	return pmk_sink_close(sink) ?: ret;
+		ret = pmk_save_read(*paths, &tee.sink);
+	if (pmk_sink_close(&tee.sink) || ret)
+		return -1;
+	if (trace_event || output.format != PMK_FORMAT_TABLE || file != stdout)
+		pmk_outcome_warn(&outcomes, stderr);
+	return 0;
 }
 
 static int run(int argc, char **argv)
 {
-	FILE *file;
+	FILE *file, *plot;
+	int status = -1;
 
 	if (!argc)
 		return pmk_fail("name the file to report on; 'pmk count --save FILE' writes one");
-	if (cli_format && pmk_format_parse(cli_format, &output.format))
+	file = cli_open_apart(cli_output_path, stdout, argv);
+	if (!file)
 		return -1;
-	file = cli_open(cli_output_path, stdout);
-	return file ? cli_close(file, report_into(file, argv)) : -1;
+	plot = cli_open_apart(plot_path, NULL, argv);
+	if (plot == file)
+		pmk_fail(
+			"the report and the plot would both go to standard output; give one a file");
+	else if (plot || !plot_path)
+		status = cli_close(plot, report_into(file, plot, argv));
+	return cli_close(file, status);
 }
 
 static const struct cli_option options[] = {
 	{ "by", 0, "region|thread|cpu", parse_grouping, &output.by,
 	  "summarize each of these, in any format, in place of the passes" },
 	{ "histogram", 0, NULL, cli_flag, &output.histogram, "draw each event's distribution" },
+	{ "outliers", 0, NULL, cli_flag, &output.outliers,
+	  "list the slow passes and their causes" },
+	{ "plot", 0, "FILE", cli_text, &plot_path,
+	  "also draw durations over time and their distribution, in SVG" },
+	{ "format", 0, "table|csv|json|jsonl|trace-event", parse_format, &output.format,
+	  "how to write the results; trace-event opens in Perfetto" },
+	{ "output", 'o', "FILE", cli_text, &cli_output_path, "write the results to FILE" },
 	{},
 };
 
-static const struct cli_group group = { .title = "Report", .options = options };
+static const struct cli_group group = { .title = "Report",
+					.options = options,
+					.finish = check_options };
 
 CLI_COMMAND(
 	report, .summary = "show a saved run", .operands = "FILE...",
 	.description =
-		"Reads what --save kept, and writes it as 'pmk count' would have. It needs no module, and works on any machine.",
-	.groups = { &group, &cli_output_group }, .run = run)
+		"Reads what --save kept, and writes it as 'pmk count' would have. Several files of one experiment are read as its repeats, and '-' is standard input. It needs no module, and works on any machine.",
+	.groups = { &group }, .run = run)

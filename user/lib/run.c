@@ -22,6 +22,15 @@ void pmk_outcome_add(struct pmk_outcome *sum, const struct pmk_outcome *outcome)
 	sum->reached |= outcome->reached;
 }
 
+const char *pmk_outcome_gap(const struct pmk_outcome *outcome)
+{
+	if (outcome->lost_records)
+		return "records were lost";
+	if (outcome->lost_tasks || outcome->denied_tasks)
+		return "some threads were not followed";
+	return outcome->truncated ? "a run was cut short" : NULL;
+}
+
 int pmk_run_match(const struct pmk_run *first, const struct pmk_run *next)
 {
 	bool same = first->nr_regions == next->nr_regions && first->nr_events == next->nr_events;

@@ -83,6 +83,9 @@ struct pmk_sink {
 /* Makes @sum, all zeros at first, the outcome of several runs. */
 void pmk_outcome_add(struct pmk_outcome *sum, const struct pmk_outcome *outcome);
 
+/* Why not every pass was seen, or NULL. */
+const char *pmk_outcome_gap(const struct pmk_outcome *outcome);
+
 static inline const struct pmk_cause *pmk_pass_causes(const struct pmk_pass_record *pass)
 {
 	return (const struct pmk_cause *)&pass->counts[pass->nr_counts];

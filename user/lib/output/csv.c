@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 
+#include "output/cause.h"
 #include "output/lines.h"
 
 static void put_number(struct pmk_writer *writer, bool known, uint64_t value)
@@ -37,6 +38,11 @@ static void put_column(struct pmk_writer *writer, const char *group, const char 
 	free(name);
 }
 
+static bool has_cause_column(const struct pmk_summary *summary, unsigned int kind)
+{
+	return (summary->first_run.flags & PMK_SESSION_CAUSES) && pmk_cause_classes[kind].timed;
+}
+
 void pmk_csv_header(struct pmk_writer *writer, const struct pmk_summary *summary)
 {
 	bool samples = summary->first_run.sample_period;
@@ -53,6 +59,9 @@ void pmk_csv_header(struct pmk_writer *writer, const struct pmk_summary *summary
 	}
 	for (unsigned int i = 0; !samples && i < PMK_NR_NOISE; i++)
 		put_column(writer, "noise", pmk_noise_names[i].key);
+	for (unsigned int kind = 0; !samples && kind < PMK_NR_CAUSE_KINDS; kind++)
+		if (has_cause_column(summary, kind))
+			put_column(writer, "ns", pmk_cause_classes[kind].key);
 }
 
 static void put_place(struct pmk_writer *writer, const struct pmk_summary *summary,
@@ -83,6 +92,26 @@ static void put_values(struct pmk_writer *writer, const struct pmk_value *values
 	}
 }
 
+static void put_causes(struct pmk_writer *writer, const struct pmk_summary *summary,
+		       const struct pmk_pass_record *pass)
+{
+	const struct pmk_cause *causes = pmk_pass_causes(pass);
+
+	for (unsigned int kind = 0; kind < PMK_NR_CAUSE_KINDS; kind++) {
+		bool known = summary->run->flags & PMK_SESSION_CAUSES;
+		uint64_t ns = 0;
+
+		for (unsigned int i = 0; i < pass->nr_causes; i++) {
+			if (causes[i].kind != kind)
+				continue;
+			known &= causes[i].ns != PMK_NS_UNKNOWN;
+			ns += causes[i].ns;
+		}
+		if (has_cause_column(summary, kind))
+			put_number(writer, known, ns);
+	}
+}
+
 void pmk_csv_pass(struct pmk_writer *writer, const struct pmk_summary *summary,
 		  const struct pmk_pass_record *pass)
 {
@@ -97,6 +126,8 @@ void pmk_csv_pass(struct pmk_writer *writer, const struct pmk_summary *summary,
 	put_values(writer, values, summary->run->nr_events);
 	for (unsigned int i = 0; i < PMK_NR_NOISE; i++)
 		put_number(writer, summary->run->noise & BIT(i), pass->noise[i]);
+	if (summary->first_run.flags & PMK_SESSION_CAUSES)
+		put_causes(writer, summary, pass);
 }
 
 void pmk_csv_sample(struct pmk_writer *writer, const struct pmk_summary *summary,

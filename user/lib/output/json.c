@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "output/cause.h"
 #include "output/lines.h"
 
 /* These run for each pass, so the keys are literals, with their punctuation. */
@@ -98,6 +99,8 @@ void pmk_json_pass(struct pmk_writer *writer, const struct pmk_summary *summary,
 		put_number(writer, "", summary->run->noise & BIT(i), pass->noise[i]);
 	}
 	pmk_json_close(writer, '}');
+	if (summary->run->flags & PMK_SESSION_CAUSES)
+		pmk_json_causes(writer, pmk_pass_causes(pass), pass->nr_causes);
 	if (pass->end != PMK_END_REACHED)
 		pmk_json_text(writer, "end", pmk_end_names[pass->end].key);
 	put_finish(writer, summary, &pass->header, pass->region);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "error.h"
 #include "output/lines.h"
+#include "output/outliers.h"
+#include "output/table.h"
 
 struct output {
 	struct pmk_sink sink;
@@ -9,6 +11,7 @@ struct output {
 	bool summarizes;
 	bool started; /* not before there is something to say: a failed run writes nothing */
 	struct pmk_summary summary;
+	struct pmk_outliers outliers;
 	struct pmk_writer writer;
 };
 
@@ -31,9 +34,10 @@ static void start(struct output *output)
 
 static int output_begin(struct pmk_sink *sink, const struct pmk_run *run)
 {
-	struct pmk_sink *summary = &((struct output *)sink)->summary.sink;
+	struct output *output = (struct output *)sink;
 
-	return summary->begin(summary, run);
+	return output->summary.sink.begin(&output->summary.sink, run) ?:
+		       output->outliers.sink.begin(&output->outliers.sink, run);
 }
 
 static int write_line(struct output *output, const struct pmk_record *record)
@@ -69,6 +73,9 @@ static int output_record(struct pmk_sink *sink, const struct pmk_record *record)
 
 	if (output->summarizes && summary->sink.record(&summary->sink, record))
 		return -1;
+	if (output->options.outliers &&
+	    output->outliers.sink.record(&output->outliers.sink, record))
+		return -1;
 	return output->writes_lines && record->type == line_type ? write_line(output, record) : 0;
 }
 
@@ -100,8 +107,24 @@ static void finish_document(struct output *output)
 		pmk_summary_json(&output->summary, writer);
 	else
 		pmk_json_text(writer, "summary", NULL);
+	if (output->summary.ended_runs && output->options.outliers)
+		pmk_outliers_json(&output->outliers, writer);
 	pmk_json_close(writer, '}');
 	pmk_put_newline(writer);
+}
+
+static int print_table(const struct output *output, FILE *file)
+{
+	const struct pmk_outcome *outcome = &output->summary.outcome;
+
+	if (pmk_summary_print(&output->summary, file, output->options.histogram))
+		return -1;
+	if (output->options.outliers && pmk_outliers_print(&output->outliers, file))
+		return -1;
+	if (pmk_outcome_gap(outcome))
+		pmk_print(file, "\n");
+	pmk_outcome_warn(outcome, file);
+	return pmk_flush(file);
 }
 
 static int finish(struct output *output)
@@ -111,12 +134,16 @@ static int finish(struct output *output)
 	FILE *file = output->writer.file;
 
 	pmk_summary_finish(summary);
+	if (pmk_outliers_finish(&output->outliers))
+		return -1;
 	if (options->format == PMK_FORMAT_JSON)
 		finish_document(output);
 	if (options->format == PMK_FORMAT_JSON || output->writes_lines || !summary->ended_runs)
 		return pmk_writer_flush(&output->writer);
 	if (options->format == PMK_FORMAT_TABLE)
-		return pmk_summary_print(summary, file, options->histogram);
+		return print_table(output, file);
+	if (options->slow_only)
+		return pmk_outliers_rows(&output->outliers, file, options->format);
 	return pmk_summary_rows(summary, file, options->format, 0,
 				summary->first_run.nr_regions - 1);
 }
@@ -127,6 +154,7 @@ static int output_close(struct pmk_sink *sink)
 	int ret = output->started ? finish(output) : 0;
 
 	pmk_summary_release(&output->summary);
+	pmk_outliers_release(&output->outliers);
 	free(output);
 	return ret;
 }
@@ -147,8 +175,12 @@ struct pmk_sink *pmk_output_new(FILE *file, const struct pmk_output_options *opt
 		.close = output_close,
 	};
 	output->options = *options;
-	output->writes_lines = options->format != PMK_FORMAT_TABLE && options->by == PMK_BY_PASS;
+	output->writes_lines = options->format != PMK_FORMAT_TABLE && options->by == PMK_BY_PASS &&
+			       !options->slow_only;
 	output->summarizes = !output->writes_lines || options->format == PMK_FORMAT_JSON;
+	/* Lines leave no place for the list of slow passes. */
+	output->options.outliers &= output->summarizes;
+	pmk_outliers_init(&output->outliers);
 	pmk_summary_init(&output->summary, options->by);
 	pmk_writer_init(&output->writer, file);
 	return &output->sink;

@@ -27,6 +27,7 @@ struct pmk_output_options {
 	enum pmk_grouping by;
 	bool histogram; /* draw each event's distribution */
 	bool outliers; /* list the slow passes and their causes */
+	bool slow_only; /* with @outliers: a line is a slow pass, not any pass */
 };
 
 int pmk_format_parse(const char *name, enum pmk_format *format);
@@ -38,6 +39,10 @@ int pmk_format_parse(const char *name, enum pmk_format *format);
  */
 struct pmk_sink *pmk_output_new(FILE *file, const struct pmk_output_options *options);
 
+/* Sinks like it, for a timeline that Perfetto opens and for a picture in SVG. */
+struct pmk_sink *pmk_trace_event_new(FILE *file);
+struct pmk_sink *pmk_plot_new(FILE *file);
+
 /*
  * Says what a run lost, if anything. A table ends with this. CSV and JSON lines
  * have no place for it, so whoever writes them owes it to standard error.
@@ -46,7 +51,10 @@ void pmk_outcome_warn(const struct pmk_outcome *outcome, FILE *file);
 
 #define PMK_MAX_TEE_SINKS 8
 
-/* A sink that feeds several, in the order they were added, and closes them. */
+/*
+ * A sink that feeds several, in the order they were added, and closes them.
+ * They need no operation but end().
+ */
 struct pmk_tee {
 	struct pmk_sink sink;
 	unsigned int nr_sinks;

@@ -281,15 +281,6 @@ void pmk_summary_release(struct pmk_summary *summary)
 	pmk_run_release(&summary->first_run);
 }
 
-const char *pmk_summary_gap(const struct pmk_summary *summary)
-{
-	if (summary->outcome.lost_records)
-		return "records were lost";
-	if (summary->outcome.lost_tasks || summary->outcome.denied_tasks)
-		return "some threads were not followed";
-	return summary->outcome.truncated ? "a run was cut short" : NULL;
-}
-
 const char *pmk_total_why(const struct pmk_summary *summary, unsigned int region,
 			  const struct pmk_group *group, unsigned int series)
 {
@@ -305,7 +296,7 @@ const char *pmk_total_why(const struct pmk_summary *summary, unsigned int region
 		return "the total does not fit in 64 bits";
 	if (group->incomplete && summary->first_run.region_kinds[region] == PMK_REGION_PROGRAM)
 		return "the total leaves out threads that did not finish";
-	return pmk_summary_gap(summary);
+	return pmk_outcome_gap(&summary->outcome);
 }
 
 const struct pmk_name *pmk_summary_unit(const struct pmk_summary *summary, unsigned int region)

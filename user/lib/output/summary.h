@@ -90,9 +90,6 @@ void pmk_summary_release(struct pmk_summary *summary);
 /* After the last run, and before any quantile is read. */
 void pmk_summary_finish(struct pmk_summary *summary);
 
-/* Why not every pass was seen, or NULL. */
-const char *pmk_summary_gap(const struct pmk_summary *summary);
-
 /* Why the total of a group's series is not exact, or NULL if it is. */
 const char *pmk_total_why(const struct pmk_summary *summary, unsigned int region,
 			  const struct pmk_group *group, unsigned int series);
@@ -108,6 +105,7 @@ bool pmk_quantiles_approximate(const struct pmk_distribution *values);
 /* A whole program's passes are its threads. */
 const struct pmk_name *pmk_summary_unit(const struct pmk_summary *summary, unsigned int region);
 
+/* Leaves the losses to pmk_outcome_warn(), and write errors to pmk_flush(). */
 int pmk_summary_print(const struct pmk_summary *summary, FILE *file, bool histogram);
 /* One row for each group and event of regions @first to @last. */
 int pmk_summary_rows(const struct pmk_summary *summary, FILE *file, enum pmk_format format,

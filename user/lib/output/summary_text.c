@@ -13,17 +13,6 @@ struct page {
 	const struct pmk_name *unit;
 };
 
-static struct pmk_table *start_table(FILE *file)
-{
-	struct pmk_table *table = pmk_table_new(file, PMK_FORMAT_TABLE);
-
-	if (table) {
-		pmk_print(file, "\n");
-		pmk_table_indent(table, 2);
-	}
-	return table;
-}
-
 static const char *label(const struct pmk_summary *summary, unsigned int series)
 {
 	return series == summary->time_series ? "time (ns)" : summary->keys[series];
@@ -73,7 +62,7 @@ static int print_totals(const struct page *page)
 {
 	const struct pmk_summary *summary = page->summary;
 	bool counted = summary->nr_series > 1;
-	struct pmk_table *table = start_table(page->file);
+	struct pmk_table *table = pmk_table_section(page->file);
 
 	if (!table)
 		return -1;
@@ -96,7 +85,7 @@ static int print_totals(const struct page *page)
 static int print_spread(const struct page *page, bool over_runs)
 {
 	const struct pmk_summary *summary = page->summary;
-	struct pmk_table *table = start_table(page->file);
+	struct pmk_table *table = pmk_table_section(page->file);
 	/* An index names a pass only within one run. */
 	bool locate = summary->runs == 1 && page->unit == &pmk_pass_name;
 	bool approximate = false;
@@ -200,7 +189,7 @@ static int print_incomplete(const struct page *page)
 			pmk_print(page->file, "    %s %s\n", pmk_count_text(group->ends[i]),
 				  pmk_end_names[i].one);
 
-	table = start_table(page->file);
+	table = pmk_table_section(page->file);
 	if (!table)
 		return -1;
 	pmk_table_columns(table, "incomplete", "so far", NULL);
@@ -216,7 +205,7 @@ static int print_passes(const struct page *page)
 {
 	const struct pmk_summary *summary = page->summary;
 	const struct pmk_region_summary *region = &summary->regions[page->region];
-	struct pmk_table *table = start_table(page->file);
+	struct pmk_table *table = pmk_table_section(page->file);
 
 	if (!table)
 		return -1;
@@ -312,10 +301,7 @@ int pmk_summary_print(const struct pmk_summary *summary, FILE *file, bool histog
 		if (print_region(&page, histogram))
 			return -1;
 	}
-	if (pmk_summary_gap(summary))
-		pmk_print(file, "\n");
-	pmk_outcome_warn(&summary->outcome, file);
-	return pmk_flush(file);
+	return 0;
 }
 
 static void print_loss(FILE *file, uint64_t count, const char *what)

@@ -43,6 +43,17 @@ struct pmk_table *pmk_table_new(FILE *file, enum pmk_format format)
 	return table;
 }
 
+struct pmk_table *pmk_table_section(FILE *file)
+{
+	struct pmk_table *table = pmk_table_new(file, PMK_FORMAT_TABLE);
+
+	if (table) {
+		pmk_put_newline(&table->writer);
+		table->indent = 2;
+	}
+	return table;
+}
+
 void pmk_table_indent(struct pmk_table *table, unsigned int spaces)
 {
 	table->indent = spaces;

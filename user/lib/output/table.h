@@ -15,6 +15,8 @@
 struct pmk_table;
 
 struct pmk_table *pmk_table_new(FILE *file, enum pmk_format format);
+/* For a terminal: an indented table, after an empty line. */
+struct pmk_table *pmk_table_section(FILE *file);
 /* On a terminal, begin each line with so many spaces. */
 void pmk_table_indent(struct pmk_table *table, unsigned int spaces);
 void pmk_table_column(struct pmk_table *table, const char *name);

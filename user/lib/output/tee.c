@@ -7,7 +7,7 @@ static int tee_begin(struct pmk_sink *sink, const struct pmk_run *run)
 	struct pmk_tee *tee = (struct pmk_tee *)sink;
 
 	for (unsigned int i = 0; i < tee->nr_sinks; i++)
-		if (tee->sinks[i]->begin(tee->sinks[i], run) < 0)
+		if (tee->sinks[i]->begin && tee->sinks[i]->begin(tee->sinks[i], run) < 0)
 			return -1;
 	return 0;
 }
@@ -18,7 +18,7 @@ static int tee_record(struct pmk_sink *sink, const struct pmk_record *record)
 	int stop = 0;
 
 	for (unsigned int i = 0; i < tee->nr_sinks; i++) {
-		int ret = tee->sinks[i]->record(tee->sinks[i], record);
+		int ret = tee->sinks[i]->record ? tee->sinks[i]->record(tee->sinks[i], record) : 0;
 
 		if (ret < 0)
 			return ret;

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "output/cause.h"
+
+const struct pmk_cause_class pmk_cause_classes[PMK_NR_CAUSE_KINDS] = {
+	[PMK_CAUSE_IRQ] = {
+		"irq", "interrupt", true, true,
+		"Interrupts: steer devices to other CPUs in /proc/irq/*/smp_affinity; nohz_full= stops the timer.",
+	},
+	[PMK_CAUSE_SOFTIRQ] = {
+		"softirq", "softirq", true, true,
+		"Softirqs are the deferred half of an interrupt, and move with it.",
+	},
+	[PMK_CAUSE_NMI] = {
+		"nmi", "NMI", true, true,
+		"NMIs come from a profiler, a watchdog or a hardware error.",
+	},
+	[PMK_CAUSE_SMI] = {
+		"smi", "SMI", false, false,
+		"SMIs run firmware, unseen by Linux; look for the BIOS's low-latency settings. Their time (~) is inferred.",
+	},
+	[PMK_CAUSE_FAULT] = {
+		"fault", "page faults", true, true,
+		"Page faults: touch or mlock() the memory beforehand.",
+	},
+	[PMK_CAUSE_PREEMPTED] = {
+		"preempted", "preempted", true, false,
+		"Preemption: give the thread a CPU of its own (taskset, cpusets) or a higher priority (chrt).",
+	},
+	[PMK_CAUSE_SLEEP] = {
+		"sleep", "sleep", true, false,
+		"Sleep: the thread itself waited, for a lock, I/O or a timer.",
+	},
+	[PMK_CAUSE_WAKING] = {
+		"waking", "waking on a busy CPU", true, false,
+		"Waking on a busy CPU: raise the thread's priority (chrt), or move its neighbours.",
+	},
+	[PMK_CAUSE_IDLE_WAKING] = {
+		"idle_waking", "waking an idle CPU", true, false,
+		"Waking an idle CPU: forbid deep C-states through /dev/cpu_dma_latency.",
+	},
+	[PMK_CAUSE_MIGRATION] = {
+		"migration", "migration", false, false,
+		"Migration leaves the caches cold: pin the thread with --cpu.",
+	},
+	[PMK_CAUSE_FREQUENCY] = {
+		"frequency", "frequency change", false, false,
+		"Frequency changes: choose the performance governor.",
+	},
+	[PMK_CAUSE_OTHER] = {
+		"other", "other causes", true, false,
+		"Other causes are those that found no room in a pass's record.",
+	},
+	[PMK_CAUSE_UNEXPLAINED] = {
+		"unexplained", "unexplained", false, false,
+		"Unexplained: more work, cache misses or a hypervisor. Count instructions and cycles to tell which.",
+	},
+};
+
+char *pmk_cause_describe(char *label, const struct pmk_cause *cause)
+{
+	const char *words = pmk_cause_classes[cause->kind].words;
+
+	if (cause->kind == PMK_CAUSE_MIGRATION)
+		snprintf(label, PMK_CAUSE_LABEL_SIZE, "%s to CPU %u", words, cause->id);
+	else if (cause->kind == PMK_CAUSE_FREQUENCY)
+		snprintf(label, PMK_CAUSE_LABEL_SIZE, "%s to %u MHz", words, cause->id / 1000);
+	else if (!cause->name[0])
+		snprintf(label, PMK_CAUSE_LABEL_SIZE, "%s", words);
+	else
+		snprintf(label, PMK_CAUSE_LABEL_SIZE, "%s%s %s", words,
+			 cause->kind == PMK_CAUSE_PREEMPTED ? " by" : "", cause->name);
+	return label;
+}
+
+void pmk_json_cause_name(struct pmk_writer *writer, const struct pmk_cause *cause)
+{
+	pmk_json_text(writer, "cause", pmk_cause_classes[cause->kind].key);
+	pmk_json_text(writer, "name", cause->name[0] ? cause->name : NULL);
+}
+
+void pmk_json_causes(struct pmk_writer *writer, const struct pmk_cause *causes, unsigned int count)
+{
+	pmk_json_open(writer, "causes", '[');
+	for (const struct pmk_cause *cause = causes; cause < causes + count; cause++) {
+		pmk_json_open(writer, NULL, '{');
+		pmk_json_cause_name(writer, cause);
+		pmk_json_u64(writer, "id", cause->id);
+		pmk_json_u64(writer, "count", cause->count);
+		pmk_json_u64_if(writer, "ns", cause->ns != PMK_NS_UNKNOWN, cause->ns);
+		pmk_json_close(writer, '}');
+	}
+	pmk_json_close(writer, ']');
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_DIFF_H
+#define PMK_DIFF_H
+
+#include "output/summary.h"
+
+/*
+ * The rank below which, and the same distance from the top, lie the bounds of a
+ * 97.5% confidence interval for the median of @count values; 0 if they are too few.
+ */
+uint64_t pmk_median_rank(uint64_t count);
+
+/*
+ * Compares two finished summaries by region, which @names tell apart.
+ * Returns 1 if an exact event differs, or else 0.
+ */
+int pmk_diff(const struct pmk_summary summaries[2], char *const names[2], FILE *file,
+	     enum pmk_format format);
+
+#endif /* PMK_DIFF_H */
