@@ -55,7 +55,8 @@ static void play(struct pmk_sink *sink, FILE *file, long *ends)
 		if (i % PASSES == 0)
 			must(sink->begin(sink, &run));
 		if (i % 5 == 0)
-			add_cause(&pass, i % 2 ? PMK_CAUSE_SMI : PMK_CAUSE_PREEMPTED, "make", 90000);
+			add_cause(&pass, i % 2 ? PMK_CAUSE_SMI : PMK_CAUSE_PREEMPTED, "make",
+				  90000);
 		feed(sink, pass);
 		must(sink->idle(sink));
 		if (file)
@@ -108,14 +109,12 @@ TEST_F(saved, cut_anywhere_opens_to_its_last_whole_record)
 	unsigned int whole = 0;
 
 	for (long size = self->ends[0]; size <= self->size; size++) {
-		bool between_runs = size - self->ends[PASSES - 1] >= (long)sizeof(struct pmk_saved_outcome) &&
-				    size < self->ends[PASSES];
+		bool between_runs = size == self->ends[PASSES - 1] + sizeof(struct pmk_saved_outcome);
 
 		whole += whole < RUNS * PASSES && size == self->ends[whole];
 		ASSERT_EQ(0, tally_file(&self->tally, self->data, size));
 		ASSERT_EQ(whole, self->tally.passes);
-		if (!between_runs)
-			ASSERT_EQ(size < self->size, self->tally.outcome.truncated);
+		ASSERT_EQ(size < self->size && !between_runs, self->tally.outcome.truncated);
 	}
 }
 
@@ -167,7 +166,8 @@ TEST(holds_records_of_any_type_and_size)
 	sink = pmk_save_new(file);
 	must(sink->begin(sink, &run));
 	for (int i = 0; i < 20; i++) {
-		*record = (struct pmk_record){ PMK_RECORD_USER, PMK_SAVE_MAX_RECORD_SIZE - 3200 * i };
+		record->type = PMK_RECORD_USER;
+		record->size = PMK_SAVE_MAX_RECORD_SIZE - 3200 * i;
 		must(sink->record(sink, record));
 	}
 	must(sink->end(sink, &(struct pmk_outcome){ 0 }));

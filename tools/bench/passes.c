@@ -4,7 +4,12 @@
 #include "save/save.h"
 #include "util.h"
 
-enum { INSTRUCTIONS, BRANCHES, FAR_BRANCHES, NR_SLOTS };
+enum {
+	INSTRUCTIONS,
+	BRANCHES,
+	FAR_BRANCHES,
+	NR_SLOTS
+};
 
 static const struct pmk_run run = {
 	.nr_regions = 1,
@@ -48,7 +53,8 @@ int main(int argc, char **argv)
 {
 	struct pmk_sink *sink = pmk_save_new(stdout);
 
-	if (argc == 2 && sink && !write_run(sink, strtoull(argv[1], NULL, 0)) && !pmk_sink_close(sink))
+	if (argc == 2 && sink && !write_run(sink, strtoull(argv[1], NULL, 0)) &&
+	    !pmk_sink_close(sink))
 		return 0;
 	fprintf(stderr, "%s\n", argc == 2 ? pmk_error() : "usage: passes COUNT >FILE");
 	return 1;

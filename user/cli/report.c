@@ -6,7 +6,7 @@
 #include "save/save.h"
 #include "saved.h"
 
-static struct pmk_output_options output;
+static struct pmk_output_options output = { .replayed = true };
 static const char *plot_path;
 static bool trace_event;
 static struct pmk_outcome outcomes;

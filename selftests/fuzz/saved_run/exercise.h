@@ -38,7 +38,12 @@ static inline void diff_with_itself(const void *data, size_t size, FILE *file)
  */
 static inline void exercise(const void *data, size_t size, unsigned int choice)
 {
-	enum { TRACE_EVENT = PMK_FORMAT_JSONL + 1, PLOT, DIFF, NR_OUTPUTS };
+	enum {
+		TRACE_EVENT = PMK_FORMAT_JSONL + 1,
+		PLOT,
+		DIFF,
+		NR_OUTPUTS
+	};
 	unsigned int output = choice % NR_OUTPUTS;
 	struct pmk_output_options options = {
 		.format = output,
@@ -57,7 +62,8 @@ static inline void exercise(const void *data, size_t size, unsigned int choice)
 	else if (output == PLOT)
 		sink = pmk_plot_new(file);
 	else
-		sink = output == TRACE_EVENT ? pmk_trace_event_new(file) : pmk_output_new(file, &options);
+		sink = output == TRACE_EVENT ? pmk_trace_event_new(file) :
+					       pmk_output_new(file, &options);
 	if (sink)
 		read_memory(data, size, sink);
 	pmk_sink_close(sink);

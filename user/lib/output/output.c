@@ -3,6 +3,7 @@
 #include "output/lines.h"
 #include "output/outliers.h"
 #include "output/table.h"
+#include "region/symbolize.h"
 
 struct output {
 	struct pmk_sink sink;
@@ -12,6 +13,7 @@ struct output {
 	bool started; /* not before there is something to say: a failed run writes nothing */
 	struct pmk_summary summary;
 	struct pmk_outliers outliers;
+	struct pmk_symbolizer *symbolizer; /* only where samples are written */
 	struct pmk_writer writer;
 };
 
@@ -36,8 +38,28 @@ static int output_begin(struct pmk_sink *sink, const struct pmk_run *run)
 {
 	struct output *output = (struct output *)sink;
 
+	if (output->writes_lines && run->sample_period) {
+		/* Process ids start afresh with each run. */
+		if (output->symbolizer)
+			pmk_symbolizer_free(output->symbolizer);
+		output->symbolizer = pmk_symbolizer_new(NULL);
+		if (!output->symbolizer)
+			return -1;
+	}
 	return output->summary.sink.begin(&output->summary.sink, run) ?:
 		       output->outliers.sink.begin(&output->outliers.sink, run);
+}
+
+/* No name is better than one from another build of the file, or another boot of the kernel. */
+static const char *symbol_of(struct output *output, const struct pmk_sample_record *sample)
+{
+	struct pmk_location location;
+
+	if (!output->symbolizer || !sample->ip ||
+	    (output->options.replayed && (sample->flags & PMK_SAMPLE_KERNEL)))
+		return NULL;
+	pmk_symbolize(output->symbolizer, (pid_t)sample->header.pid, sample->ip, &location);
+	return location.function && !location.replaced ? location.function->label : NULL;
 }
 
 static int write_line(struct output *output, const struct pmk_record *record)
@@ -53,12 +75,14 @@ static int write_line(struct output *output, const struct pmk_record *record)
 		pmk_json_key(writer, NULL);
 		pmk_put_newline(writer);
 	}
-	if (record->type == PMK_RECORD_PASS)
-		(format == PMK_FORMAT_CSV ? pmk_csv_pass : pmk_json_pass)(writer, &output->summary,
-									  pass);
+	if (record->type == PMK_RECORD_PASS && format == PMK_FORMAT_CSV)
+		pmk_csv_pass(writer, &output->summary, pass);
+	else if (record->type == PMK_RECORD_PASS)
+		pmk_json_pass(writer, &output->summary, pass);
+	else if (format == PMK_FORMAT_CSV)
+		pmk_csv_sample(writer, &output->summary, sample, symbol_of(output, sample));
 	else
-		(format == PMK_FORMAT_CSV ? pmk_csv_sample : pmk_json_sample)(
-			writer, &output->summary, sample, NULL);
+		pmk_json_sample(writer, &output->summary, sample, symbol_of(output, sample));
 	if (format != PMK_FORMAT_JSON)
 		pmk_put_newline(writer);
 	return pmk_writer_check(writer);
@@ -72,6 +96,8 @@ static int output_record(struct pmk_sink *sink, const struct pmk_record *record)
 								    PMK_RECORD_PASS;
 
 	if (output->summarizes && summary->sink.record(&summary->sink, record))
+		return -1;
+	if (output->symbolizer && pmk_symbolizer_feed(output->symbolizer, record))
 		return -1;
 	if (output->options.outliers &&
 	    output->outliers.sink.record(&output->outliers.sink, record))
@@ -155,6 +181,8 @@ static int output_close(struct pmk_sink *sink)
 
 	pmk_summary_release(&output->summary);
 	pmk_outliers_release(&output->outliers);
+	if (output->symbolizer)
+		pmk_symbolizer_free(output->symbolizer);
 	free(output);
 	return ret;
 }

@@ -28,6 +28,7 @@ struct pmk_output_options {
 	bool histogram; /* draw each event's distribution */
 	bool outliers; /* list the slow passes and their causes */
 	bool slow_only; /* with @outliers: a line is a slow pass, not any pass */
+	bool replayed; /* the runs come from a file, perhaps of another boot */
 };
 
 int pmk_format_parse(const char *name, enum pmk_format *format);

@@ -19,9 +19,8 @@ struct reader {
 	size_t filled;
 	uint64_t offset; /* of the next record, in the file */
 
-	bool any_run;
 	bool in_run;
-	struct pmk_run run;
+	struct pmk_run run; /* the latest */
 	struct pmk_checksum checksum;
 	struct pmk_outcome seen; /* what the run's records tell of its outcome */
 };
@@ -138,11 +137,15 @@ static bool parse_strings(struct pmk_run *run, struct pmk_saved_run *saved)
 
 static int end_run(struct reader *reader, const struct pmk_outcome *outcome)
 {
-	int ret = reader->sink->end(reader->sink, outcome);
-
 	reader->in_run = false;
-	pmk_run_release(&reader->run);
-	return ret;
+	return reader->sink->end(reader->sink, outcome);
+}
+
+static int begin_run(struct reader *reader)
+{
+	reader->in_run = true;
+	reader->seen = (struct pmk_outcome){ .truncated = true };
+	return reader->sink->begin(reader->sink, &reader->run);
 }
 
 static int read_run(struct reader *reader, struct pmk_saved_run *saved)
@@ -153,14 +156,12 @@ static int read_run(struct reader *reader, struct pmk_saved_run *saved)
 		return damaged(reader, "the description of a run makes no sense");
 	if (reader->in_run && end_run(reader, &reader->seen))
 		return -1;
+	pmk_run_release(&reader->run);
 	if (pmk_run_copy(&reader->run, &run))
 		return -1;
-	reader->any_run = true;
-	reader->in_run = true;
-	reader->seen = (struct pmk_outcome){ .truncated = true };
 	reader->checksum = (struct pmk_checksum){ 0 };
 	pmk_checksum_add(&reader->checksum, saved, saved->header.size);
-	return reader->sink->begin(reader->sink, &reader->run);
+	return begin_run(reader);
 }
 
 static int read_outcome(struct reader *reader, const struct pmk_saved_outcome *saved)
@@ -231,9 +232,12 @@ static int read_runs(struct reader *reader)
 
 	if (ret < 0)
 		return -1;
-	if (!reader->any_run)
+	if (!reader->run.nr_regions)
 		return pmk_fail("'%s' ends before its first run begins; measure again",
 				reader->name);
+	/* A piece of a description: one more run like the last began, and is lost. */
+	if (!ret && !reader->in_run && reader->next < reader->filled && begin_run(reader))
+		return -1;
 	reader->seen.interrupted = ret > 0;
 	reader->seen.truncated = !ret;
 	return reader->in_run ? end_run(reader, &reader->seen) : 0;

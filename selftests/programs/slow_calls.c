@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * slow_calls MILLISECONDS ROUNDS [quiet|faults|naps|rival]
+ *
+ * For so long, calls work(), which takes ROUNDS square roots. With "faults" or
+ * "naps", each tenth call also touches fresh pages or sleeps. With "rival", a
+ * process of that name wakes now and then on the same CPU. Prints the number of calls.
+ */
+#include <err.h>
+#include <math.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FRESH_PAGES 500
+#define NAP_US 10000
+#define RIVAL_BUSY_MS 5
+#define RIVAL_IDLE_US 50000
+
+static volatile double number = 2, root;
+
+static long milliseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void touch_fresh_pages(void)
+{
+	size_t page = getpagesize(), size = FRESH_PAGES * page;
+	char *memory = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		err(1, "mmap");
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	for (size_t offset = 0; offset < size; offset += page)
+		memory[offset] = 1;
+	munmap(memory, size);
+}
+
+__attribute__((noipa)) static void work(long rounds, bool faults, bool naps)
+{
+	while (rounds--)
+		root = sqrt(number);
+	if (faults)
+		touch_fresh_pages();
+	if (naps)
+		usleep(NAP_US);
+}
+
+static void start_rival(void)
+{
+	cpu_set_t cpus;
+	pid_t pid;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus))
+		err(1, "sched_setaffinity");
+	pid = fork();
+	if (pid < 0)
+		err(1, "fork");
+	if (pid)
+		return;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME, "rival");
+	for (;;) {
+		usleep(RIVAL_IDLE_US);
+		for (long end = milliseconds() + RIVAL_BUSY_MS; milliseconds() < end;)
+			;
+	}
+}
+
+int main(int argc, char **argv)
+{
+	const char *trouble = argc > 3 ? argv[3] : "quiet";
+	bool faults = !strcmp(trouble, "faults"), naps = !strcmp(trouble, "naps");
+	long calls = 0, end;
+
+	if (argc < 3)
+		errx(2, "usage: slow_calls MILLISECONDS ROUNDS [quiet|faults|naps|rival]");
+	if (!strcmp(trouble, "rival"))
+		start_rival();
+	for (end = milliseconds() + atol(argv[1]); milliseconds() < end; calls++)
+		work(atol(argv[2]), faults && calls % 10 == 9, naps && calls % 10 == 9);
+	printf("%ld\n", calls);
+	return 0;
+}
