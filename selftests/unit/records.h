@@ -22,7 +22,7 @@ enum {
 
 union pass {
 	struct pmk_pass_record record;
-	char room[PMK_MAX_RECORD_SIZE / 8];
+	char room[PMK_MAX_RECORD_SIZE / 4];
 };
 
 static inline struct pmk_run example_run(void)

@@ -36,7 +36,8 @@ static void find_usual(struct pmk_region_outliers *region, uint64_t slower_than)
 	/* The faster half gives the spread, for up to half of all passes may be slow. */
 	region->median = pmk_distribution_quantile(&region->durations, 50).low;
 	spread = region->median - pmk_distribution_quantile(&region->durations, 25).low;
-	region->threshold = region->median + MAX(SPREADS * spread, region->median / 4);
+	region->threshold = region->median +
+			    MIN(MAX(SPREADS * spread, region->median / 4), region->median);
 
 	for (unsigned int kind = 0; kind < PMK_NR_CAUSE_KINDS; kind++) {
 		struct pmk_distribution *times = &region->times[kind];

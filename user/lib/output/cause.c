@@ -46,10 +46,6 @@ const struct pmk_cause_class pmk_cause_classes[PMK_NR_CAUSE_KINDS] = {
 		"frequency", "frequency change", false, false,
 		"Frequency changes: choose the performance governor.",
 	},
-	[PMK_CAUSE_OTHER] = {
-		"other", "other causes", true, false,
-		"Other causes are those that found no room in a pass's record.",
-	},
 	[PMK_CAUSE_UNEXPLAINED] = {
 		"unexplained", "unexplained", false, false,
 		"Unexplained: more work, cache misses or a hypervisor. Count instructions and cycles to tell which.",

@@ -6,7 +6,7 @@
 #include "run.h"
 
 /* After the module's own kinds: time that none of them accounts for. */
-#define PMK_CAUSE_UNEXPLAINED (PMK_CAUSE_OTHER + 1)
+#define PMK_CAUSE_UNEXPLAINED (PMK_CAUSE_FREQUENCY + 1)
 #define PMK_NR_CAUSE_KINDS (PMK_CAUSE_UNEXPLAINED + 1)
 
 #define PMK_CAUSE_LABEL_SIZE 80

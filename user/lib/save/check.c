@@ -22,7 +22,7 @@ static const char *pass_fault(const struct pmk_run *run, const struct pmk_pass_r
 
 	causes = pmk_pass_causes(pass);
 	for (unsigned int i = 0; i < pass->nr_causes; i++) {
-		if (causes[i].kind > PMK_CAUSE_OTHER)
+		if (causes[i].kind > PMK_CAUSE_FREQUENCY)
 			return "a pass has an unknown cause";
 		if (!memchr(causes[i].name, '\0', sizeof(causes[i].name)))
 			return unterminated;
