@@ -8,6 +8,7 @@ $(REGION_PROGRAMS)/paths: $(call objects_of,$(wildcard selftests/programs/paths/
 $(REGION_PROGRAMS)/paths: PROGRAM_FLAGS += -Wl,-z,now,-rpath,'$$ORIGIN'
 
 $(REGION_PROGRAMS)/names: PROGRAM_FLAGS += -O0
+$(REGION_PROGRAMS)/family: PROGRAM_FLAGS += -static -nostdlib
 
 # The tests look up marked lines in it.
 programs: $(REGION_PROGRAMS)/names.source

@@ -124,6 +124,12 @@ ifunc()
 		.[0].events.instructions.value + 6 == .[1].events.instructions.value'
 }
 
+whole_family()
+{
+	succeed "${count_with[@]}" -- "$programs/family" "$programs/whole"
+	passes_are "5010 12"
+}
+
 nested()
 {
 	measure "repeat 2" --function through --function work --start through_call --end through_back
@@ -162,6 +168,7 @@ check_paths()
 
 	check "threads" threads_are_apart
 	check "fork, vfork and exec" gives "27 27 27" children --function through
+	check "whole programs, through fork and exec" whole_family
 	check "dlopen, twice" gives "21 21" plugin --function libpaths.so:plugin_work
 	check "an IFUNC" ifunc
 	check "nested regions" nested

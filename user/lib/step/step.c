@@ -249,7 +249,10 @@ static bool stop_is_imminent(const struct tracer *tracer)
 	return false;
 }
 
-/* waitpid() favours the same threads each time, so gather all stops before resuming any. */
+/*
+ * waitpid() favours the same threads each time, so gather all stops before resuming any.
+ * __WCLONE takes in every tracee, and leaves our caller's own children alone.
+ */
 static void handle_events(struct tracer *tracer)
 {
 	int flags = stop_is_imminent(tracer) ? 0 : WNOHANG;
@@ -258,7 +261,7 @@ static void handle_events(struct tracer *tracer)
 	unsigned int count = 0;
 
 	while (count < MIN(MAX(tracer->nr_threads, 1), MAX_BATCH)) {
-		tids[count] = waitpid(-1, &statuses[count], __WALL | (count ? WNOHANG : flags));
+		tids[count] = waitpid(-1, &statuses[count], __WCLONE | (count ? WNOHANG : flags));
 		if (tids[count] <= 0)
 			break;
 		count++;
