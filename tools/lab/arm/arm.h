@@ -6,6 +6,7 @@
 #include "../core/model.h"
 
 #define INSN_SIZE 4
+#define RAM_BASE 0x40000000
 #define NR_EVENT_COUNTERS 6
 #define FIELD(value, high, low) ((value) >> (low) & MASK((high) - (low) + 1))
 
@@ -77,15 +78,25 @@ struct pmu {
 	uint64_t selected_at;
 };
 
+/* An access to a memory-mapped component: see coresight.c. */
+struct aborted_access {
+	uint32_t word; /* the instruction; 0 if there is none */
+	uint64_t pc;
+	uint64_t address;
+};
+
 struct arm_cpu {
 	struct cpu *cpu;
 	struct qemu_plugin_register *reg[NR_REGS];
 	const struct insn *awaited; /* its result is wanted: see cpu.c */
+	struct aborted_access aborted;
 	uint32_t lines; /* the private interrupts that are asserted */
 	struct pmu pmu;
 };
 
 extern struct arm_cpu arm_cpus[MAX_CPUS];
+/* ETE, TRFCR_EL1 and TRBE, rather than memory-mapped trace. */
+extern bool has_ete;
 
 static inline uint64_t arm_get(struct arm_cpu *arm, unsigned int reg)
 {
@@ -97,6 +108,10 @@ static inline void arm_set(struct arm_cpu *arm, unsigned int reg, uint64_t value
 	if (reg != XZR)
 		guest_set(arm->cpu, arm->reg[reg], value);
 }
+
+/* cpu.c */
+/* CNTVCT_EL0 */
+uint64_t arm_system_count(void);
 
 /* gic.c */
 void gic_set_line(struct arm_cpu *arm, enum private_interrupt interrupt, bool level);

@@ -1,21 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An arm64 CPU, as the core sees it: its instructions, exceptions and power. */
-#include <stdio.h>
+#include "trace.h"
 
-#include "arm.h"
+#define IS_SYSREG_ACCESS(word) (((word) & 0xffd00000) == 0xd5100000)
 
 #define TRAP_CYCLES 40
+#define NSEC_PER_TICK 16
 #define ESR_STEPPED BIT(24)
+#define ESR_EXTERNAL_ABORT 0x10
 
 #define PSCI_CPU_OFF 0x84000002
 #define PSCI_CPU_SUSPEND 0xc4000001
 #define PSCI_POWER_DOWN BIT(16)
 
 struct arm_cpu arm_cpus[MAX_CPUS];
+bool has_ete;
 
-static void reset(struct arm_cpu *arm)
+/* A plugin cannot read the system counter, so it notes what the guest first reads. */
+static uint64_t count_offset;
+
+uint64_t arm_system_count(void)
 {
-	pmu_reset(arm);
+	return clock_ns() / NSEC_PER_TICK + count_offset;
 }
 
 static void call_oracle(unsigned int index, void *insn)
@@ -34,8 +40,16 @@ static void call_firmware(unsigned int index, void *insn)
 	if (PSTATE_EL(arm_get(arm, PSTATE)) == 0)
 		return;
 	if (function == PSCI_CPU_OFF ||
-	    (function == PSCI_CPU_SUSPEND && (arm_get(arm, 1) & PSCI_POWER_DOWN)))
-		reset(arm);
+	    (function == PSCI_CPU_SUSPEND && (arm_get(arm, 1) & PSCI_POWER_DOWN))) {
+		pmu_reset(arm);
+		etm_reset(trace_unit_of(arm->cpu));
+	}
+}
+
+static void synchronise_trace(unsigned int index, void *insn)
+{
+	if (has_ete)
+		trbe_synchronise(&trace_units[index]);
 }
 
 /* A result can be read at the next instruction, block or trap, whichever is first. */
@@ -43,6 +57,13 @@ static void await_result(unsigned int index, void *insn)
 {
 	arm_cpus[index].awaited = insn;
 	cpus[index].fuel = 0;
+}
+
+/* QEMU ends the block after this instruction. */
+static void await_count(unsigned int index, void *insn)
+{
+	if (!count_offset)
+		await_result(index, insn);
 }
 
 static void take_result(struct arm_cpu *arm, uint64_t next_pc)
@@ -53,6 +74,10 @@ static void take_result(struct arm_cpu *arm, uint64_t next_pc)
 	arm->awaited = NULL;
 	if (!insn || insn->offset == (next_pc & PAGE_OFFSET_MASK))
 		return;
+	if (IS_SYSREG_ACCESS(insn->detail)) {
+		count_offset = arm_get(arm, FIELD(insn->detail, 4, 0)) - clock_ns() / NSEC_PER_TICK;
+		return;
+	}
 	failed = arm_get(arm, FIELD(insn->detail, 20, 16));
 	tally_add(arm->cpu, insn->mode,
 		  failed ? TALLY_STORE_EXCLUSIVE_FAIL : TALLY_STORE_EXCLUSIVE_PASS, 1);
@@ -97,6 +122,8 @@ static const struct encoding {
 	{ 0xffffffff, 0xd69f03e0, .kind = TALLY_ERET },
 	{ 0xfffff0ff, 0xd50330df, .kind = TALLY_ISB },
 	{ 0xffffffff, 0xd5032fff, .before = call_oracle }, /* HINT #0x7f */
+	{ 0xffffffff, 0xd503225f, .before = synchronise_trace }, /* TSB CSYNC */
+	{ 0xffffffe0, 0xd53be040, .before = await_count }, /* MRS CNTVCT_EL0 */
 	{ 0xffe0001f, 0xd4000002, .before = call_firmware }, /* HVC */
 	{ 0xbfa00000, 0x08200000, .on_store = lock_line }, /* CASP */
 	{ 0x3fa00000, 0x08a00000, .on_store = lock_line }, /* CAS */
@@ -138,30 +165,48 @@ void arch_translate(struct qemu_plugin_insn *handle, struct insn *insn)
 	if (encoding->on_store)
 		qemu_plugin_register_vcpu_mem_cb(handle, encoding->on_store, QEMU_PLUGIN_CB_NO_REGS,
 						 QEMU_PLUGIN_MEM_W, insn);
-	if ((insn->detail & 0xffd00000) == 0xd5100000) /* MRS, MSR */
+	if (IS_SYSREG_ACCESS(insn->detail))
 		sysreg_translate(handle, insn);
 }
 
-static unsigned int tally_of(unsigned int class)
+static enum exception_type classify(enum qemu_plugin_discon_type type, unsigned int class)
 {
+	if (type != QEMU_PLUGIN_DISCON_EXCEPTION)
+		return type == QEMU_PLUGIN_DISCON_INTERRUPT ? EXCEPTION_IRQ : EXCEPTION_CALL;
+
 	switch (class) {
 	case CLASS_SVC:
-		return TALLY_SVC;
+		return EXCEPTION_CALL;
 	case CLASS_INSTRUCTION_ABORT ... CLASS_INSTRUCTION_ABORT + 1:
-		return TALLY_INSTRUCTION_ABORT;
+		return EXCEPTION_INSTRUCTION_FAULT;
 	case CLASS_DATA_ABORT ... CLASS_DATA_ABORT + 1:
-		return TALLY_DATA_ABORT;
+		return EXCEPTION_DATA_FAULT;
+	case CLASS_PC_ALIGNMENT:
+	case CLASS_SP_ALIGNMENT:
+		return EXCEPTION_ALIGNMENT;
+	case CLASS_BREAKPOINT ... CLASS_STEP + 1:
+	case CLASS_BRK:
+		return EXCEPTION_INSTRUCTION_DEBUG;
+	case CLASS_WATCHPOINT ... CLASS_WATCHPOINT + 1:
+		return EXCEPTION_DATA_DEBUG;
 	default:
-		return TALLY_OTHER_EXCEPTION;
+		return EXCEPTION_TRAP;
 	}
 }
 
 /* An exception counts at the level that it leaves, and adds no instruction or branch. */
-static void count_exception(struct cpu *cpu, enum mode mode, unsigned int tally)
+static void count_exception(struct cpu *cpu, enum mode mode, enum exception_type type)
 {
-	tally_add(cpu, mode, tally, 1);
+	static const uint8_t tallies[] = {
+		[EXCEPTION_CALL] = TALLY_SVC,
+		[EXCEPTION_INSTRUCTION_FAULT] = TALLY_INSTRUCTION_ABORT,
+		[EXCEPTION_DATA_FAULT] = TALLY_DATA_ABORT,
+		[EXCEPTION_IRQ] = TALLY_INTERRUPT,
+	};
+
+	tally_add(cpu, mode, tallies[type] ?: TALLY_OTHER_EXCEPTION, 1);
 	tally_add(cpu, mode, TALLY_STALL, TRAP_CYCLES);
-	if (mode == MODE_USER && tally != TALLY_SVC)
+	if (mode == MODE_USER && type != EXCEPTION_CALL)
 		tally_add(cpu, mode, TALLY_PHANTOM, knobs.trap_extra);
 }
 
@@ -170,31 +215,39 @@ void arch_trap(struct cpu *cpu, enum qemu_plugin_discon_type type, uint64_t from
 	struct arm_cpu *arm = &arm_cpus[cpu->index];
 	uint64_t syndrome = type == QEMU_PLUGIN_DISCON_EXCEPTION ? arm_get(arm, ESR) : 0;
 	unsigned int class = FIELD(syndrome, 31, 26);
+	const struct insn *unfinished;
 
 	/* For a step that was already pending, QEMU begins an instruction and runs none. */
 	if ((class & ~1) == CLASS_STEP && !(syndrome & ESR_STEPPED))
 		*cpu->mark = 0;
 	take_result(arm, from);
-	retire_before_trap(cpu, from);
+	unfinished = retire_before_trap(cpu, from);
+	if (class == CLASS_DATA_ABORT + 1 && FIELD(syndrome, 5, 0) == ESR_EXTERNAL_ABORT &&
+	    coresight_claims_abort(arm, unfinished, from))
+		return;
 
-	if (type == QEMU_PLUGIN_DISCON_INTERRUPT)
-		count_exception(cpu, mode_of(from), TALLY_INTERRUPT);
-	else if (type == QEMU_PLUGIN_DISCON_EXCEPTION)
-		count_exception(cpu, mode_of(from), tally_of(class));
+	if (type != QEMU_PLUGIN_DISCON_HOSTCALL)
+		count_exception(cpu, mode_of(from), classify(type, class));
+	flow_exception(trace_unit_of(cpu), classify(type, class), from, to);
 }
 
 void arch_service(struct cpu *cpu, enum mode mode)
 {
 	struct arm_cpu *arm = &arm_cpus[cpu->index];
 
+	if (arm->aborted.word)
+		coresight_finish_access(arm);
 	if (arm->awaited)
 		take_result(arm, guest_get(cpu, cpu->pc));
+	/* Another CPU may have written to the unit. */
+	etm_update(trace_unit_of(cpu));
 	gic_hold_lines(arm);
 }
 
 bool arch_select(const char *machine)
 {
-	return !strcmp(machine, "neoverse") || !strcmp(machine, "juno");
+	has_ete = !strcmp(machine, "neoverse");
+	return has_ete || !strcmp(machine, "juno");
 }
 
 static void find_registers(struct arm_cpu *arm)
@@ -221,6 +274,7 @@ void arch_init_cpu(struct cpu *cpu)
 
 	arm->cpu = cpu;
 	find_registers(arm);
-	reset(arm);
+	pmu_reset(arm);
+	etm_init(arm);
 	snapshot_keep(cpu, "pmu", &arm->pmu, sizeof(arm->pmu));
 }

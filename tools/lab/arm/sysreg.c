@@ -3,11 +3,13 @@
  * MRS and MSR of the modelled registers. The model does the work and skips the
  * instruction. What it refuses is left to QEMU, which traps it.
  */
-#include "arm.h"
+#include "trace.h"
 
 #define ID_AA64DFR0 SYSREG(3, 0, 0, 5, 0)
 /* Armv8.2 debug, PMUv3 for Armv8.1, six breakpoints and four watchpoints. */
 #define DFR0_N1 0x10305408ULL
+/* TraceVer, TraceFilt and TraceBuffer */
+#define DFR0_ETE (BIT(4) | BIT(40) | BIT(44))
 
 #define MDSCR_SS BIT(0)
 #define MDSCR_KDE BIT(13)
@@ -24,10 +26,14 @@ static bool perform(struct arm_cpu *arm, struct access *access)
 {
 	if (pmu_has_register(access->reg))
 		return pmu_access(arm, access);
-	if (access->user || access->write)
+	if (access->user)
 		return false;
-	access->value = DFR0_N1;
-	return true;
+	if (etm_has_sysreg(access->reg))
+		return etm_access_sysreg(trace_unit_of(arm->cpu), access);
+	if (trbe_has_register(access->reg))
+		return trbe_access(trace_unit_of(arm->cpu), access);
+	access->value = DFR0_N1 | (has_ete ? DFR0_ETE : 0);
+	return !access->write;
 }
 
 static void intercept(unsigned int index, void *data)
@@ -63,7 +69,8 @@ void sysreg_translate(struct qemu_plugin_insn *handle, struct insn *insn)
 {
 	unsigned int reg = FIELD(insn->detail, 20, 5);
 
-	if (reg == ID_AA64DFR0 || pmu_has_register(reg))
+	if (reg == ID_AA64DFR0 || pmu_has_register(reg) || etm_has_sysreg(reg) ||
+	    trbe_has_register(reg))
 		qemu_plugin_register_vcpu_insn_exec_cb(handle, intercept, QEMU_PLUGIN_CB_RW_REGS_PC,
 						       insn);
 }

@@ -6,7 +6,70 @@
 # shellcheck source=tools/lab/arm/board.sh
 . "$top/tools/lab/arm/board.sh"
 
+((cpus <= 8)) || die "juno's funnel has ports for 8 CPUs, not $cpus."
+
+# component NAME ADDRESS KIND: the rest of the node is on standard input.
+component()
+{
+	cat <<-EOF
+		/ {
+			$1@$2 {
+				compatible = "arm,coresight-$3", "arm,primecell";
+				reg = <0 0x$2 0 0x1000>;
+				clocks = <&{/apb-pclk}>;
+				clock-names = "apb_pclk";
+				$(cat)
+			};
+		};
+	EOF
+}
+
+describe_sources()
+{
+	component etm b2%n0000 etm4x <<-EOF | for_each_cpu
+		cpu = <&{/cpus/cpu@%n}>;
+		arm,coresight-loses-context-with-cpu;
+		out-ports { port { etm%n_out: endpoint { remote-endpoint = <&funnel_in%n>; }; }; };
+	EOF
+	component funnel b040000 dynamic-funnel <<-EOF
+		out-ports { port { funnel_out: endpoint { remote-endpoint = <&etf_in>; }; }; };
+		in-ports {
+			#address-cells = <1>;
+			#size-cells = <0>;
+			$(for_each_cpu <<<'port@%n {
+				reg = <%n>;
+				funnel_in%n: endpoint { remote-endpoint = <&etm%n_out>; };
+			};')
+		};
+	EOF
+}
+
+describe_sinks()
+{
+	component etf b010000 tmc <<-EOF
+		in-ports { port { etf_in: endpoint { remote-endpoint = <&funnel_out>; }; }; };
+		out-ports { port { etf_out: endpoint { remote-endpoint = <&replicator_in>; }; }; };
+	EOF
+	component replicator b120000 dynamic-replicator <<-EOF
+		in-ports { port { replicator_in: endpoint { remote-endpoint = <&etf_out>; }; }; };
+		out-ports {
+			#address-cells = <1>;
+			#size-cells = <0>;
+			port@1 {
+				reg = <1>;
+				replicator_out: endpoint { remote-endpoint = <&etr_in>; };
+			};
+		};
+	EOF
+	component etr b070000 tmc <<-EOF
+		in-ports { port { etr_in: endpoint { remote-endpoint = <&replicator_out>; }; }; };
+	EOF
+}
+
 machine_prepare()
 {
-	extend_device_tree <<<"$(describe_cpus)"
+	extend_device_tree <<-EOF
+		$(describe_cpus)
+		$(has_setting trace_nodes=0 || { describe_sources && describe_sinks; })
+	EOF
 }
