@@ -1,18 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# make test: skylake skylake,trap_extra=3 skylake,scale=16 nopmu
+# make test: skylake nopmu
 # make test-all: pmu
 
 # shellcheck source=selftests/exact.sh
 . "${0%/*}/../exact.sh"
 
 cache=/run/pmk/calibration.json
-
-need_sane_pmu()
-{
-	need_pmu
-	[[ ! ${PMK_LAB_SET-} =~ trap_extra|scale ]] || skip "this PMU miscounts on purpose"
-}
 
 # Leaves a cache that this boot would accept, but that fails every event.
 plant_failures()
@@ -25,7 +19,7 @@ plant_failures()
 
 probes_pass()
 {
-	need_sane_pmu
+	need_pmu
 	succeed pmk calibrate --format jsonl -o report
 	# shellcheck disable=SC2016
 	expect_json report '[.[] | select(.result == "exact").event] | unique ==
@@ -36,7 +30,7 @@ probes_pass()
 
 cache_is_used_until_calibrate()
 {
-	need_sane_pmu
+	need_pmu
 	plant_failures
 	count_range passes loop 1000 1
 	expect_passes passes 'all(.[].events[]; .why == "planted")'
@@ -47,7 +41,7 @@ cache_is_used_until_calibrate()
 # spoiled_cache_is_redone COMMAND...
 spoiled_cache_is_redone()
 {
-	need_sane_pmu
+	need_pmu
 	plant_failures
 	"$@" "$cache"
 	expect_pmk_works
@@ -56,7 +50,7 @@ spoiled_cache_is_redone()
 
 works_with_no_cache()
 {
-	need_sane_pmu
+	need_pmu
 	rm -f "$cache"
 	mkdir -p "$cache"
 	defer rmdir "$cache"
@@ -66,10 +60,13 @@ works_with_no_cache()
 # failure_is_reported KNOB FAILED_EVENTS
 failure_is_reported()
 {
-	need_knob "$1"
+	defer rm -f "$cache"
+	need_pmu
+	set_knob "$1"
 	run pmk calibrate --format jsonl -o report
 	expect_eq "$status" 1 "the status"
-	expect_json report "[.[] | select(.result == \"not exact\").event] == $2"
+	expect_json report "[.[] | select(.result == \"not exact\").event] == $2" \
+		--arg all "$exact_events"
 
 	# What another boot found must not bless this one.
 	sed -i 's/"boot [^,]*/"boot 0/; s/"calibration failed[^"]*"/true/' "$cache"
@@ -79,7 +76,7 @@ failure_is_reported()
 
 info_shows_the_budget()
 {
-	need_sane_pmu
+	need_pmu
 	expect_pmk_works
 	succeed pmk info
 	expect_match "$out" 'counters +[0-9]+ of [0-9]+ bits for events: general'
@@ -112,8 +109,9 @@ check "a cache that anyone can write is redone" spoiled_cache_is_redone chmod 66
 check "a cache that cannot be written does no harm" works_with_no_cache
 check "unseen instructions fail their event alone" failure_is_reported trap_extra=3 \
 	'["instructions"]'
+# shellcheck disable=SC2016
 check "scaled counts fail every event" failure_is_reported scale=16 \
-	'["instructions", "branches", "cond-branches"]'
+	'($all | split(","))'
 check "info shows the counter budget" info_shows_the_budget
 check "info names who holds the counters" info_names_the_owner
 check "no PMU is explained" no_pmu_is_explained

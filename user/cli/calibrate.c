@@ -71,15 +71,15 @@ static int print_matrix(FILE *file, const struct pmk_calibration *calibration, u
 
 static void print_skews(FILE *file, const struct pmk_skew skews[PMK_NR_TWINS])
 {
+	char text[PMK_MAX_SKEW_TEXT];
+
 	for (const struct pmk_skew *skew = skews; skew < skews + PMK_NR_TWINS; skew++) {
 		if (!skew->samples)
 			pmk_print(file, "Twin skew of %s: not measured: %s\n", skew->event,
 				  skew->why);
 		else
-			pmk_print(file,
-				  "Twin skew of %s: %" PRIu64 " (two counters differed in %" PRIu64
-				  " of %" PRIu64 " samples)\n",
-				  skew->event, skew->largest, skew->differing, skew->samples);
+			pmk_print(file, "Twin skew of %s: %" PRIu64 " (two counters %s)\n",
+				  skew->event, skew->largest, pmk_skew_describe(skew, text));
 	}
 }
 

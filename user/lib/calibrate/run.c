@@ -7,10 +7,10 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
-#include <time.h>
 
 #include "calibrate/calibrate.h"
 #include "calibrate/probe.h"
+#include "clock.h"
 #include "correct.h"
 #include "error.h"
 #include "event/event.h"
@@ -57,14 +57,6 @@ struct judge {
 	const char *disturbance;
 };
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
-}
-
 /* Returns how long it took. */
 static uint64_t run_trial(struct trials *trials, const struct pmk_probe *probe, uint64_t rounds,
 			  void *memory)
@@ -80,13 +72,13 @@ static uint64_t run_trial(struct trials *trials, const struct pmk_probe *probe, 
 	if (probe->needs == PMK_PROBE_FAULT)
 		madvise(memory, MEMORY_SIZE, MADV_DONTNEED);
 
-	start = now();
+	start = pmk_now();
 	if (probe->needs == PMK_PROBE_INTERRUPT)
 		setitimer(ITIMER_REAL, &alarm, NULL);
 	result = trials->frame->run(rounds, memory, trials->child, probe->code);
 	if (trials->frame->kind == PMK_REGION_PROGRAM && result > 0)
 		waitpid((pid_t)result, NULL, 0);
-	return now() - start;
+	return pmk_now() - start;
 }
 
 static void run_probe(struct trials *trials, const struct pmk_probe *probe, void *memory)

@@ -6,6 +6,7 @@
 #include "calibrate/skew.h"
 #include "error.h"
 #include "event/event.h"
+#include "output/writer.h"
 #include "util.h"
 
 /* A prime, so that the samples fall all over the loop. */
@@ -23,6 +24,21 @@ void pmk_skew_add(struct pmk_skew *skew, uint64_t first, uint64_t second)
 	skew->samples++;
 	skew->differing += first != second;
 	skew->largest = MAX(skew->largest, MAX(first, second) - MIN(first, second));
+}
+
+const char *pmk_skew_describe(const struct pmk_skew *skew, char text[PMK_MAX_SKEW_TEXT])
+{
+	const char *samples = pmk_count_text(skew->samples);
+
+	if (!skew->largest)
+		snprintf(text, PMK_MAX_SKEW_TEXT, "agree in all %s samples", samples);
+	else if (skew->largest == 1)
+		snprintf(text, PMK_MAX_SKEW_TEXT, "are off by one in %s of %s samples",
+			 pmk_count_text(skew->differing), samples);
+	else
+		snprintf(text, PMK_MAX_SKEW_TEXT, "differ by up to %s in %s of %s samples",
+			 pmk_count_text(skew->largest), pmk_count_text(skew->differing), samples);
+	return text;
 }
 
 static int compare_twins(struct pmk_sink *sink, const struct pmk_record *record)

@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which events can be exact, and by which rule. It goes by encoding, never by name. */
 #include <stdio.h>
+#include <string.h>
 
 #include "event/quirks.h"
 #include "event/spec.h"
 #include "util.h"
+
+bool pmk_events_equal(const struct pmk_event *a, const struct pmk_event *b)
+{
+	return a->modes == b->modes && a->core_types == b->core_types &&
+	       !memcmp(a->encodings, b->encodings, sizeof(a->encodings));
+}
 
 enum pmk_kind pmk_event_kind(const struct pmk_event *event, const struct pmk_cpu *cpu)
 {

@@ -5,6 +5,7 @@
 
 #include "error.h"
 #include "event/event.h"
+#include "event/quirks.h"
 #include "event/schedule.h"
 #include "text.h"
 
@@ -24,13 +25,9 @@ struct planner {
 
 static int find_slot(const struct pmk_slots *group, const struct pmk_event *event)
 {
-	for (unsigned int slot = 0; slot < group->nr_slots; slot++) {
-		const struct pmk_event *other = group->slots[slot];
-
-		if (other->modes == event->modes && other->core_types == event->core_types &&
-		    !memcmp(other->encodings, event->encodings, sizeof(event->encodings)))
+	for (unsigned int slot = 0; slot < group->nr_slots; slot++)
+		if (pmk_events_equal(group->slots[slot], event))
 			return (int)slot;
-	}
 	return PMK_NO_SLOT;
 }
 
@@ -121,6 +118,17 @@ static char *unique_name(const struct planner *planner, unsigned int index)
 	return asprintf(&unique, "%s#%u", name, repeats + 1) < 0 ? NULL : unique;
 }
 
+static int check_period(const struct planner *planner, uint64_t period)
+{
+	const struct pmk_event *leader = &planner->events[0];
+
+	for (unsigned int type = 0; period && type < planner->cpu->nr_types; type++)
+		if (pmk_check_period(planner->cpu->models[type]->core,
+				     leader->encodings[type].config, period))
+			return pmk_fail("event '%s': %s", leader->name, pmk_error());
+	return 0;
+}
+
 static int fill_module_plan(struct pmk_plan *plan, struct planner *planner, unsigned int group)
 {
 	struct pmk_run *run = &plan->run;
@@ -128,6 +136,8 @@ static int fill_module_plan(struct pmk_plan *plan, struct planner *planner, unsi
 	for (unsigned int i = 0; i < planner->names.count; i++)
 		if (assign_group(planner, i))
 			return -1;
+	if (check_period(planner, run->sample_period))
+		return -1;
 	if (group >= planner->nr_groups)
 		return pmk_fail("the events make only %u groups", planner->nr_groups);
 

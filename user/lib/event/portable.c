@@ -59,7 +59,7 @@ const struct pmk_portable pmk_portables[] = {
 	  "Misses in the cache that perf means: Intel's last level, AMD's second, Arm's first.",
 	  { { PMK_INTEL, 0x412e }, { PMK_ZEN, 0x0964 }, { PMK_ARM, 0x03 } } },
 	{ "atomics",
-	  "Atomic read-modify-write instructions. Arm counts store-exclusives, retries included.",
+	  "Atomic instructions. Arm counts each try of a store-exclusive, and no LSE atomic.",
 	  { { HASWELL_TO_GOLDEN_COVE | PMK_E_CORES, 0x21d0 },
 	    { PMK_ZEN2 | PMK_MILAN | PMK_ZEN3, 0x0f25 }, { PMK_ZEN5, 0x1f25 },
 	    { PMK_NEOVERSE, 0x6f } } },

@@ -308,6 +308,7 @@ static int parse_for_type(struct pmk_event *event, const struct pmk_cpu *cpu, un
 	event->core_types |= BIT(type);
 	event->encodings[type] = parser.encoding;
 	event->modes = parser.modes ?: PMK_MODE_USER;
+	event->modes_given = parser.modes;
 	event->unchecked |= parser.unchecked;
 	return 0;
 }

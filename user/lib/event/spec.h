@@ -14,6 +14,7 @@ struct pmk_event {
 	bool is_time;
 	bool unchecked; /* a raw code that no table vouches for */
 	unsigned int modes; /* enum pmk_mode */
+	bool modes_given; /* or else it is user mode */
 	unsigned int core_types; /* a bit for each that has it */
 	struct pmk_encoding encodings[PMK_MAX_CORE_TYPES];
 };
@@ -32,6 +33,9 @@ int pmk_event_parse(struct pmk_event *event, const char *text, const struct pmk_
 /* The same for one core type alone. */
 int pmk_event_parse_on(struct pmk_event *event, const char *text, const struct pmk_cpu *cpu,
 		       unsigned int type);
+
+/* Whatever their names. */
+bool pmk_events_equal(const struct pmk_event *a, const struct pmk_event *b);
 
 /* PMK_KIND_OTHER unless it counts one kind, in user mode, on all its core types. */
 enum pmk_kind pmk_event_kind(const struct pmk_event *event, const struct pmk_cpu *cpu);

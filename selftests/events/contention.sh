@@ -1,0 +1,85 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# make test: skylake nopmu
+# make test-all: pmu
+# shellcheck disable=SC2016 # jq's variables
+
+# shellcheck source=selftests/lib.sh
+. "${0%/*}/../lib.sh"
+
+readonly ROUNDS=40 HOLD_US=40000
+
+# contend PMK_OPTION... -- LOCKS_ARGUMENT...: $waited is the first run's own figure.
+contend()
+{
+	(($(nproc) > 1)) || skip "needs two CPUs"
+	succeed pmk contention --format jsonl -o report "$@"
+	waited=${out%%$'\n'*}
+}
+
+expect_report()
+{
+	jq --exit-status --slurp --argjson waited "$waited" '
+		def of($scope; $metric): map(select(.scope == $scope and .metric == $metric).value);
+		def total($metric): of("total"; $metric)[0];
+		def near($other): . > 0.9 * $other and . < 1.1 * $other;
+		'"$1" report >/dev/null ||
+		fail "not true: $1"$'\n'"with $waited ns waited, of:"$'\n'"$(
+			jq -r 'select(.unit == "ns") | [.scope, .id, .metric, .value] | @tsv' report)"
+}
+
+# Another task can take the CPU from a spinning thread, which then waits too.
+waiting_is_spinning()
+{
+	contend "${@:2}" -- "$programs/locks" "$1" 2 "$ROUNDS" "$HOLD_US"
+	expect_report 'total("spinning") as $spun | $spun < 1.1 * $waited and
+		$spun + total("preempted") > 0.9 * $waited'
+	expect_report 'total("spinning") as $spun |
+		(of("thread"; "spinning") | length == 2 and (add | near($spun))) and
+		(of("cpu"; "spinning") | add | near($spun))'
+	! has_pmu || expect_report 'total("wasted") > total("cycles") / 10'
+}
+
+waiting_is_sleep()
+{
+	contend "$@" -- "$programs/locks" mutex 2 "$ROUNDS" "$HOLD_US"
+	expect_report 'total("asleep") + total("waking") | near($waited)'
+	expect_report 'total("spinning") < $waited / 50 and total("asleep") > total("waking")'
+}
+
+nothing_is_wasted()
+{
+	contend -- "$programs/locks" "$1" 1 500 1000
+	expect_report 'total("spinning") < total("running") / 50'
+	! has_pmu || expect_report 'total("wasted") < total("cycles") / 20'
+}
+
+atomics_are_counted()
+{
+	need_pmu
+	[ "$HOSTTYPE" = x86_64 ] || skip "Arm has no event for all atomics"
+	pmk events atomics &>/dev/null || skip "this CPU has no event for atomics"
+	contend --function add_atomically -- "$programs/locks" atomics 2 50000 0
+	expect_report 'total("atomics") == 100000 and of("thread"; "atomics") == [50000, 50000]'
+}
+
+table_explains_itself()
+{
+	need_machine skylake
+	succeed pmk contention -- "$programs/locks" spin 2 4 20000
+	expect_match "$err" 'About [0-9,]+ cycles were wasted'
+	expect_match "$err" $'\nnear-transfers +[1-9][0-9,]* +lines +measured +Cache lines'
+	expect_match "$err" $'\nspinning +[0-9,]+ +ns +estimated '
+	expect_match "$err" 'Not measured on this machine: .*socket-links'
+	expect_match "$err" 'the program ran 2 times'
+}
+
+check "a spinlock's waiting is spinning" waiting_is_spinning spin
+check "the same with no hint, in the lock function" waiting_is_spinning bare --function acquire
+check "a mutex's waiting is sleep" waiting_is_sleep
+check "the same in the lock function" waiting_is_sleep --function acquire
+check "a spinlock that nobody contends wastes nothing" nothing_is_wasted spin
+check "nor does such a mutex" nothing_is_wasted mutex
+check "atomics are counted exactly" atomics_are_counted
+check "the table explains itself" table_explains_itself
+run_checks

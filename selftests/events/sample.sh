@@ -1,0 +1,89 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# make test: skylake broadwell
+# make test-all: pmu
+# shellcheck disable=SC2016 # jq's variables
+
+# shellcheck source=selftests/exact.sh
+. "${0%/*}/../exact.sh"
+
+readonly ROUNDS=300000 PERIOD=10007
+
+# sample EVENTS PMK_OPTION...: one pass of a loop, on one core type.
+sample()
+{
+	need_pmu
+	succeed pmk sample --cpu 0 -c "$PERIOD" --start region --end region_end -e "$@" -- \
+		"$known" loop "$ROUNDS" 1
+	answer=${out##*$'\n'}
+}
+
+twins_agree_and_add_up()
+{
+	set_knob skid=20
+	sample "$1,$1" --format jsonl -o samples
+	expect_passes samples "map([.events[].raw]) | length > $ROUNDS / $PERIOD and
+		all(.[]; length == 2 and .[0] == .[1])"
+	expect_passes samples "map(.events.$1.value) | add == \$answer.$1"
+	expect_passes samples 'map(.remainder) | last and (.[:-1] | any | not)'
+	expect_passes samples ".[:-1] | all(.[]; .events.$1.raw - $PERIOD | fabs <= 40)"
+}
+
+profile_names_the_function()
+{
+	sample instructions,branches --format jsonl --profile -o profile
+	expect_passes profile '.[0] | .percent > 90 and (.file | endswith("/known"))'
+	expect_passes profile 'map(.branches) | add == $answer.branches'
+}
+
+table_says_that_all_is_well()
+{
+	sample branches,branches
+	expect_match "$err" 'remainder add up to the totals'
+	expect_match "$err" 'twins branches and branches#2 agree in all [0-9]+ samples'
+}
+
+threads_and_libraries_are_followed()
+{
+	need_pmu
+	succeed pmk sample -e instructions -c "$PERIOD" --format jsonl -o samples -- \
+		"$programs/locks" spin 2 10 20000
+	expect_json samples 'map(select(.remainder | not)) |
+		(map(.tid) | unique | length == 2) and any(.[]; .symbol | test("spin_lock")?)'
+}
+
+off_by_one_is_reported()
+{
+	need_machine broadwell
+	sample cycles,r3c
+	expect_match "$err" 'twins cycles and r3c are off by one'
+	succeed pmk calibrate --format jsonl -o report
+	expect_json report 'map(select(.probe == "twin skew") | [.event, .counted]) ==
+		[["instructions", 0], ["branches", 0], ["cycles", 1]]'
+}
+
+period_errata_are_respected()
+{
+	need_machine broadwell
+	expect_refusal 'BDM11.*-c 960' pmk sample -e INST_RETIRED:PREC_DIST -c 1000 -- true
+	sample INST_RETIRED:PREC_DIST,instructions -c 9984 --format jsonl -o samples
+	expect_passes samples 'map(.events.instructions.value) | add == $answer.instructions'
+}
+
+bad_input_is_refused()
+{
+	need_pmu
+	expect_refusal "'time'" pmk sample -e time -- true
+	expect_refusal 'period' pmk sample -c 0 -- true
+	expect_refusal 'one region' pmk sample --function acquire --function main -- "$programs/locks"
+}
+
+check "twin instructions agree under skid, and add up" twins_agree_and_add_up instructions
+check "twin branches agree under skid, and add up" twins_agree_and_add_up branches
+check "the profile is by function" profile_names_the_function
+check "the table reports both checks" table_says_that_all_is_well
+check "threads and libraries are followed" threads_and_libraries_are_followed
+check "Broadwell's off-by-one is reported" off_by_one_is_reported
+check "Broadwell's period errata are respected" period_errata_are_respected
+check "bad input is refused" bad_input_is_refused
+run_checks

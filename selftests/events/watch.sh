@@ -1,0 +1,97 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# make test: skylake nopmu
+# make test-all: pmu
+# shellcheck disable=SC2016 # jq's variables
+
+# shellcheck source=selftests/exact.sh
+. "${0%/*}/../exact.sh"
+
+# Starts pmk watch as $watcher, and returns after its first interval.
+start_watching()
+{
+	pmk watch -I 100 --format jsonl -o rows "$@" &
+	watcher=$!
+	defer reap "$watcher"
+	wait_until test -s rows
+}
+
+stop_watching()
+{
+	kill -TERM "$watcher"
+	wait "$watcher"
+}
+
+has_a_row_for_each_interval_and_cpu()
+{
+	succeed pmk watch -I 50 -n 3 --format jsonl -o rows
+	expect_json rows 'length == 3 * $cpus and (map(.cpu) | unique | length == $cpus) and
+		last.seconds >= 0.15 and all(.[]; ."context-switches" >= 0)' \
+		--argjson cpus "$(getconf _NPROCESSORS_ONLN)"
+}
+
+counts_a_loop_on_its_cpu()
+{
+	local rounds=20000000
+
+	need_pmu
+	start_watching -e branches:u,instructions
+	succeed taskset -c 1 "$known" loop "$rounds"
+	stop_watching
+	expect_json rows "map(select(.cpu == 1).\"branches:u\") | add >= $rounds and
+		add < 1.2 * $rounds"
+}
+
+counts_smis_as_the_msr_does()
+{
+	local before after
+
+	need_machine skylake broadwell
+	start_watching -e smi,msr/smi/ --cpu 0
+	before=$(rdmsr -u -p 0 0x34)
+	set_knob smi_ms=20
+	sleep 0.5
+	lab-set smi_ms=0
+	sleep 0.2
+	after=$(rdmsr -u -p 0 0x34)
+	stop_watching
+	expect_json rows '$smis > 0 and (map(.smi) | add) == $smis and
+		(map(."msr/smi/") | add) == $smis' --argjson smis $((after - before))
+}
+
+shows_busy_and_idle()
+{
+	need_machine skylake broadwell
+	modprobe intel-cstate
+	start_watching -e page-faults --cpu 1
+	run taskset -c 1 timeout 1 sh -c 'while :; do :; done'
+	sleep 0.5
+	stop_watching
+	expect_json rows 'any(.[]; ."busy%" > 90 and ."core-c6%" < 10 and .MHz > 500) and
+		any(.[]; ."busy%" < 50 and ."core-c6%" > 50)'
+}
+
+scales_nothing()
+{
+	need_pmu
+	hold_session --cpu 0
+	succeed pmk watch -I 50 -n 1 -e branches --format jsonl -o rows
+	release_session
+	expect_json rows '.[0].branches == null and .[1].branches != null'
+}
+
+bad_input_is_refused()
+{
+	expect_refusal "no PMU 'nonesuch'" pmk watch -e nonesuch/event=1/
+	expect_refusal 'brnches' pmk watch -e brnches
+	expect_refusal 'range' pmk watch -I 0
+	expect_refusal 'online' pmk watch --cpu 1000
+}
+
+check "a row for each interval and CPU" has_a_row_for_each_interval_and_cpu
+check "a loop is counted on its CPU" counts_a_loop_on_its_cpu
+check "SMIs are counted" counts_smis_as_the_msr_does
+check "busy time, frequency and C-states" shows_busy_and_idle
+check "a counter that was away gives null" scales_nothing
+check "bad input is refused" bad_input_is_refused
+run_checks
