@@ -7,7 +7,7 @@
 # shellcheck source=selftests/lib.sh
 . "${0%/*}/../lib.sh"
 
-readonly ROUNDS=40 HOLD_US=40000
+readonly ROUNDS=6 HOLD_US=400000
 
 # contend PMK_OPTION... -- LOCKS_ARGUMENT...: $waited is the first run's own figure.
 contend()

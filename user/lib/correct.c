@@ -53,6 +53,8 @@ static const char *why_hazardous(unsigned int hazards, unsigned int core_types)
 		return "a debugger or tracer was attached to the thread";
 	if (hazards & PMK_HAZARD_ATTACHED)
 		return "the thread was already running when pmk attached";
+	if (hazards & PMK_HAZARD_GUEST)
+		return "the thread ran a virtual machine, whose work can enter the counts";
 	if (hazards)
 		return "the module reported a hazard";
 	if (core_types & (core_types - 1))

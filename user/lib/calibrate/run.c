@@ -17,6 +17,7 @@
 #include "util.h"
 
 #define REPEATS 3
+#define ATTEMPTS 3
 #define MAX_TRIALS 128
 #define MEMORY_SIZE (16UL * PMK_PROBE_MEMORY_STRIDE)
 #define ALARM_US 1000
@@ -38,6 +39,7 @@ static const struct frame {
 /* Shared with the child, which notes each pass before it makes it. */
 struct trials {
 	const struct frame *frame;
+	unsigned int attempt;
 	pid_t child;
 	unsigned int count;
 	struct trial {
@@ -54,6 +56,7 @@ struct judge {
 	enum pmk_kind kinds[PMK_MAX_EVENTS];
 	struct trials *trials;
 	unsigned int frame_check; /* the row of a frame that has a name */
+	unsigned int attempt;
 	const char *disturbance;
 };
 
@@ -85,6 +88,9 @@ static void run_probe(struct trials *trials, const struct pmk_probe *probe, void
 {
 	uint64_t rounds = probe->rounds;
 
+	/* A pass can seem long, yet meet no interrupt, if a hypervisor took the time. */
+	if (probe->needs == PMK_PROBE_INTERRUPT)
+		rounds <<= 4 * trials->attempt;
 	for (int i = 0; i < REPEATS; i++)
 		while (run_trial(trials, probe, rounds, memory) < LONG_PASS_NS &&
 		       probe->needs == PMK_PROBE_INTERRUPT)
@@ -205,7 +211,7 @@ static int run_frame(struct judge *judge, const struct frame *frame)
 	/* A new process starts from the preset, so the wrap is sure to fall in its pass. */
 	for (unsigned int i = 0; i < plan->nr_counters; i++)
 		plan->counters[i].preset = frame->kind == PMK_REGION_PROGRAM ? near_wrap : 0;
-	*judge->trials = (struct trials){ .frame = frame };
+	*judge->trials = (struct trials){ .frame = frame, .attempt = judge->attempt };
 	return pmk_probe_session(plan, frame->kind, run_probes, judge->trials, &judge->sink);
 }
 
@@ -254,7 +260,7 @@ static int run_group(struct judge *judge, const char *list, unsigned int group)
 	return groups;
 }
 
-static void give_verdict(const struct judge *judge, enum pmk_kind kind)
+static enum pmk_result give_verdict(const struct judge *judge, enum pmk_kind kind)
 {
 	struct pmk_calibration *calibration = judge->calibration;
 	struct pmk_verdict *verdict = &calibration->verdicts[judge->type][kind];
@@ -276,6 +282,22 @@ static void give_verdict(const struct judge *judge, enum pmk_kind kind)
 				 "calibration could not judge the '%s' probe: %s",
 				 calibration->check_names[i], judge->disturbance);
 	}
+	return verdict->result;
+}
+
+/* Returns 1 if some event could not be judged. */
+static int run_attempt(struct judge *judge, const char *list)
+{
+	bool unknown = false;
+	int groups = 1;
+
+	for (int group = 0; *list && group < groups; group++)
+		groups = run_group(judge, list, group);
+	if (groups < 0)
+		return -1;
+	for (enum pmk_kind kind = 0; kind < PMK_NR_KINDS; kind++)
+		unknown |= give_verdict(judge, kind) == PMK_RESULT_UNKNOWN;
+	return unknown;
 }
 
 int pmk_calibration_run(struct pmk_calibration *calibration, unsigned int type, int cpu)
@@ -288,7 +310,7 @@ int pmk_calibration_run(struct pmk_calibration *calibration, unsigned int type, 
 		.plan = { .cpus = cpus },
 		.disturbance = "no pass met the condition that it tests",
 	};
-	int groups = 1;
+	int result = 1;
 
 	judge.trials = mmap(NULL, sizeof(*judge.trials), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -298,13 +320,8 @@ int pmk_calibration_run(struct pmk_calibration *calibration, unsigned int type, 
 	snprintf(cpus, sizeof(cpus), "%d", cpu);
 	name_checks(calibration);
 	list_events(&judge, list);
-	for (int group = 0; *list && group < groups; group++)
-		groups = run_group(&judge, list, group);
+	for (; result > 0 && judge.attempt < ATTEMPTS; judge.attempt++)
+		result = run_attempt(&judge, list);
 	munmap(judge.trials, sizeof(*judge.trials));
-	if (groups < 0)
-		return -1;
-
-	for (enum pmk_kind kind = 0; kind < PMK_NR_KINDS; kind++)
-		give_verdict(&judge, kind);
-	return 0;
+	return MIN(result, 0);
 }

@@ -10,7 +10,6 @@
 #include "text.h"
 
 #define MAX_PRINTED_ROWS 64
-#define DURATION_WIDTH 7
 #define FIELD(name) offsetof(struct pmk_cost, name)
 #define EVENT(name) FIELD(events[PMK_LOCK_##name])
 
@@ -208,9 +207,7 @@ static int print_shares(FILE *file, const struct pmk_costs *costs, enum scope sc
 			if (!is_shown(metric, scope, costs))
 				continue;
 			if (is_time(metric) && isfinite(value))
-				pmk_table_printf(table, "%*s",
-						 (int)MAX(strlen(metric->name), DURATION_WIDTH),
-						 pmk_duration_text(value));
+				pmk_table_duration(table, (uint64_t)value);
 			else
 				add_count(table, value);
 		}

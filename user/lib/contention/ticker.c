@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <asm/perf_regs.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,15 +13,22 @@
 #include "util.h"
 #include "watch/kernel_event.h"
 
-/* Two seconds of ticks, and a multiple of every page size. */
+#ifdef __x86_64__
+#define IP_REGISTER PERF_REG_X86_IP
+#else
+#define IP_REGISTER PERF_REG_ARM64_PC
+#endif
+
+/* Over a second of ticks, and a multiple of every page size. */
 #define RING_SIZE (128 << 10)
 #define DRAIN_NS 200000000
 
 struct sample {
 	struct perf_event_header header;
-	uint64_t ip;
 	uint32_t pid, tid;
 	uint64_t time;
+	uint64_t abi; /* PERF_SAMPLE_REGS_ABI_NONE if no ip follows */
+	uint64_t ip;
 };
 
 struct ring {
@@ -76,15 +84,14 @@ static bool make_room(struct queue *queue)
 /* Only the shares of ticks matter, so one that is lost does little harm. */
 static void keep(struct pmk_ticker *ticker, const struct sample *sample, uint32_t cpu)
 {
-	bool user = (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+	uint64_t ip = sample->abi == PERF_SAMPLE_REGS_ABI_64 ? sample->ip : 0;
 	struct queue *queue = pmk_tree_get(&ticker->queues, sample->tid, 0, NULL);
 
 	if (!queue || !make_room(queue))
 		return;
 	if (queue->count && queue->ticks[queue->count - 1].time > sample->time)
 		queue->unsorted = true;
-	queue->ticks[queue->count++] = (struct pmk_tick){ user ? sample->ip : 0, sample->time,
-							  cpu };
+	queue->ticks[queue->count++] = (struct pmk_tick){ ip, sample->time, cpu };
 }
 
 static void drain_ring(struct pmk_ticker *ticker, const struct ring *ring)
@@ -130,7 +137,8 @@ static int open_ring(struct pmk_ticker *ticker, int cpu)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = PMK_TICK_NS,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER,
+		.sample_regs_user = BIT(IP_REGISTER),
 		.disabled = true,
 		.inherit = true,
 		.enable_on_exec = true,

@@ -14,7 +14,7 @@
 #define PMK_TICK_NS 499979
 
 struct pmk_tick {
-	uint64_t ip; /* 0 in the kernel */
+	uint64_t ip; /* in user mode, or where the thread left that; 0 if unknown */
 	uint64_t time; /* on the scheduler's clock, as in records */
 	uint32_t cpu;
 };

@@ -7,10 +7,12 @@
 #include "event/event.h"
 #include "event/quirks.h"
 #include "event/schedule.h"
+#include "event/selector.h"
 #include "text.h"
 
 struct planner {
 	const struct pmk_cpu *cpu;
+	struct pmk_cpu budget; /* the same, with only the counters that this run may use */
 	unsigned int flags;
 
 	struct pmk_event_names names;
@@ -54,7 +56,7 @@ static bool try_group(struct planner *planner, unsigned int index, unsigned int 
 	if (pmk_event_rule(event, planner->cpu) != PMK_RULE_RAW &&
 	    take_slot(&group, &planner->far, true) == PMK_NO_SLOT)
 		return false;
-	if (pmk_schedule(&group, planner->cpu, counters) < 0)
+	if (pmk_schedule(&group, &planner->budget, counters) < 0)
 		return false;
 
 	planner->groups[number] = group;
@@ -118,14 +120,22 @@ static char *unique_name(const struct planner *planner, unsigned int index)
 	return asprintf(&unique, "%s#%u", name, repeats + 1) < 0 ? NULL : unique;
 }
 
-static int check_period(const struct planner *planner, uint64_t period)
+static int prepare_leader(struct planner *planner, uint64_t period)
 {
 	const struct pmk_event *leader = &planner->events[0];
 
-	for (unsigned int type = 0; period && type < planner->cpu->nr_types; type++)
-		if (pmk_check_period(planner->cpu->models[type]->core,
-				     leader->encodings[type].config, period))
+	if (period > PMK_MAX_SAMPLE_PERIOD)
+		return pmk_fail("the period is too long; give at most %d", PMK_MAX_SAMPLE_PERIOD);
+	for (unsigned int type = 0; type < planner->cpu->nr_types; type++) {
+		enum pmk_core core = planner->cpu->models[type]->core;
+		uint64_t config = leader->encodings[type].config;
+
+		if (pmk_check_period(core, config, period))
 			return pmk_fail("event '%s': %s", leader->name, pmk_error());
+		/* The module borrows the interrupt from a perf event, which needs a counter. */
+		if (core & PMK_ARM && config != ARM_CYCLES)
+			planner->budget.types[type].counters &= ~BIT(0);
+	}
 	return 0;
 }
 
@@ -133,15 +143,15 @@ static int fill_module_plan(struct pmk_plan *plan, struct planner *planner, unsi
 {
 	struct pmk_run *run = &plan->run;
 
+	if (run->sample_period && prepare_leader(planner, run->sample_period))
+		return -1;
 	for (unsigned int i = 0; i < planner->names.count; i++)
 		if (assign_group(planner, i))
 			return -1;
-	if (check_period(planner, run->sample_period))
-		return -1;
 	if (group >= planner->nr_groups)
 		return pmk_fail("the events make only %u groups", planner->nr_groups);
 
-	plan->nr_counters = pmk_schedule(&planner->groups[group], planner->cpu, plan->counters);
+	plan->nr_counters = pmk_schedule(&planner->groups[group], &planner->budget, plan->counters);
 	if (planner->far.core_types)
 		run->far_slot = find_slot(&planner->groups[group], &planner->far);
 
@@ -242,6 +252,7 @@ int pmk_events_plan_for(struct pmk_plan *plan, const struct pmk_cpu *cpu, const 
 		return pmk_fail("out of memory");
 
 	planner->cpu = cpu;
+	planner->budget = *cpu;
 	planner->flags = flags;
 	planner->nr_groups = 1;
 	pmk_event_parse(&planner->far, pmk_portables[PMK_FAR_BRANCHES].name, cpu, false);

@@ -24,6 +24,7 @@
 #define INTEL_UMASK2 (0xffULL << 40)
 #define AMD_EVENT_HIGH (0xfULL << 32)
 #define ARM_EVENT 0xffffULL
+#define ARM_CYCLES 0x11
 
 static inline uint64_t pmk_event_field(enum pmk_core core)
 {
