@@ -5,7 +5,8 @@
 # its job. Resuming one takes a tenth of the time of a boot.
 
 # What the kernel says when it is hurt but goes on.
-complaints='WARNING:|BUG:|Oops|Kernel panic|Call [Tt]race:|unchecked MSR|NMI received for unknown'
+complaints='] WARNING:|BUG:|UBSAN:|Oops|Kernel panic|Call [Tt]race:|unchecked MSR'
+complaints+='|NMI received for unknown'
 
 measure_tsc()
 {

@@ -12,6 +12,7 @@ make_build_root()
 	say "fetching the compiler and QEMU for $arch guests (once)"
 	apt_select trixie "$host_arch" "$arch"
 	mapfile -t extra < <(packages libraries lab-libraries | sed "s/$/:$arch/")
+	extra+=("pkgconf:$arch")
 	if [ "$cross" ]; then
 		extra+=("g++-${triplet//_/-}")
 	else
