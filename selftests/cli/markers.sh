@@ -17,11 +17,12 @@ expect_counts()
 		"$1 empty 0 0"$'\n'"$1 loop 201 100"
 }
 
-# counts PROGRAM SCENARIO PAIRS TOTAL
+# counts PROGRAM SCENARIO PAIRS TOTAL [PMK_OPTION...]
 counts()
 {
 	need_pmu
-	succeed pmk count -e instructions,branches --format csv -o passes "${both[@]}" -- "$1" "$2" "$3"
+	succeed pmk count -e instructions,branches --format csv -o passes "${both[@]}" "${@:5}" \
+		-- "$1" "$2" "$3"
 	expect_eq "$out" "done"
 	expect_counts "$4"
 }
@@ -35,6 +36,14 @@ interrupted()
 	counts "$marked" plain 5000 5000
 	[ "$HOSTTYPE" = aarch64 ] ||
 		(($(tally passes instructions.raw | wc -l) > 2)) || fail "no pair was interrupted"
+}
+
+# Linux zeroes the counters that perf has used, for a process that may read them.
+after_perf()
+{
+	need_pmu
+	succeed perf stat -a -e instructions,branches,cycles,branch-misses true
+	counts "$marked" threads 100 400
 }
 
 same_records()
@@ -104,10 +113,12 @@ never_reached()
 check "known counts" counts "$marked" plain 100 100
 check "the same without optimisation" counts "$marked-O0" plain 100 100
 check "threads" counts "$marked" threads 1000 4000
+check "a small ring loses nothing" counts "$marked" threads 1000 4000 --buffer-size 128K
 check "fork" counts "$marked" fork 100 200
 check "under interrupts" interrupted
+check "after perf" after_perf
 check "the records are those of any pass" same_records
-check "a full ring is not silent" full_ring
+check "a ring that pmk does not empty loses passes, and says so" full_ring
 check "the program outlives kill -9 of pmk" outlives_pmk
 check "without pmk they do nothing" without_pmk
 check "a marker that is never reached" never_reached

@@ -154,7 +154,7 @@ same_input()
 	expect_eq "$out" "$sum"$'\n'"$sum"
 	succeed in_shell cksum --repeat 2 < <(sleep 0.2 && cat input)
 	expect_eq "$out" "$sum"$'\n'"$sum"
-	succeed in_shell 'head -n 1' --repeat 2 < <(yes)
+	succeed in_shell 'head -n 1' --repeat 2 < <(yes || true)
 	expect_eq "$out" $'y\ny'
 }
 check "each run reads the same input, from a file or a pipe" same_input

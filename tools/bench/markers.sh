@@ -10,7 +10,8 @@
 
 readers=(taskset -c 0 "$bench/readers")
 
-# On Arm, PAPI reads in user space only with this on.
+# PAPI refuses Debian's default, and on Arm reads in user space only if told to.
+echo 2 >/proc/sys/kernel/perf_event_paranoid
 [ ! -e /proc/sys/kernel/perf_user_access ] || echo 1 >/proc/sys/kernel/perf_user_access
 
 bare=$("${readers[@]}" none)

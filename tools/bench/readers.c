@@ -41,13 +41,21 @@ static void papi_pair(void)
 		errx(1, "PAPI does not count");
 }
 
+static void require(int code, const char *what)
+{
+	if (code < 0)
+		errx(1, "PAPI cannot %s: %s", what, PAPI_strerror(code));
+}
+
 static void start_papi(void)
 {
-	if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT ||
-	    PAPI_create_eventset(&event_set) ||
-	    PAPI_add_named_event(event_set, "perf::INSTRUCTIONS") ||
-	    PAPI_add_named_event(event_set, "perf::BRANCHES") || PAPI_start(event_set))
-		errx(1, "cannot start PAPI");
+	require(PAPI_library_init(PAPI_VER_CURRENT), "begin");
+	if (PAPI_get_component_info(0)->disabled)
+		errx(1, "PAPI: %s", PAPI_get_component_info(0)->disabled_reason);
+	require(PAPI_create_eventset(&event_set), "make a set");
+	require(PAPI_add_named_event(event_set, "perf::INSTRUCTIONS"), "add instructions");
+	require(PAPI_add_named_event(event_set, "perf::BRANCHES"), "add branches");
+	require(PAPI_start(event_set), "start");
 	fprintf(stderr, "PAPI reads with %s\n",
 		PAPI_get_component_info(0)->fast_counter_read ? "RDPMC" : "system calls");
 }

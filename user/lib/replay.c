@@ -10,6 +10,7 @@
 
 #include "error.h"
 #include "replay.h"
+#include "thread.h"
 #include "util.h"
 
 #define CHUNK (1 << 20)
@@ -72,8 +73,7 @@ int pmk_replay_begin(struct pmk_replay *replay)
 	if (replay->kept < 0)
 		return STDIN_FILENO;
 	if (!pipe2(replay->pipe, O_CLOEXEC)) {
-		errno = pthread_create(&replay->feeder, NULL, feed, replay);
-		if (!errno)
+		if (!pmk_thread_start(&replay->feeder, feed, replay))
 			return replay->pipe[0];
 		close(replay->pipe[0]);
 		close(replay->pipe[1]);

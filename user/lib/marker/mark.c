@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The markers' side, which runs in the measured program and needs only the C library. */
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <pmk_marker.h>
@@ -16,6 +17,7 @@
 
 #define QUIET_PAIRS 32
 #define MAX_PAIRS 10000
+#define PATIENCE_MS 1000
 
 _Static_assert(offsetof(struct pmk_snapshot, retries) == SNAPSHOT_RETRIES &&
 		       offsetof(struct pmk_snapshot, force_retry) == SNAPSHOT_FORCE_RETRY &&
@@ -38,6 +40,7 @@ static struct pmk_ring *ring;
 static struct cost pair_cost, retry_cost;
 static uint32_t pid;
 static __thread uint32_t tid __attribute__((tls_model("initial-exec")));
+static __thread unsigned int depth __attribute__((tls_model("initial-exec")));
 
 static bool is_enabled(void)
 {
@@ -80,24 +83,57 @@ void pmk_mark_open(struct pmk_mark *mark, const char *name)
 	void (*read)(void);
 
 	mark->region = is_enabled() ? find_region(name) : -1;
+	depth += mark->region >= 0;
 	read = mark->region < 0 ? pmk_snapshot_skip : pmk_snapshot_read;
 	aim(&mark->begin, read);
 	aim(&mark->end, read);
 }
 
-/* To wait for room would spoil an outer region's count, so a full ring loses the pass. */
+/* To wait would spoil an outer region's count, and a pmk that has stopped is waited for once. */
+static bool wait_for_room(uint64_t tail)
+{
+	static _Atomic uint64_t stuck_tail = UINT64_MAX;
+	int saved_errno = errno;
+
+	if (depth || tail == stuck_tail)
+		return false;
+	for (int ms = 0; ms < PATIENCE_MS && ring->tail == tail && is_enabled(); ms++)
+		usleep(1000);
+	errno = saved_errno;
+	if (ring->tail != tail)
+		return true;
+	stuck_tail = tail;
+	return false;
+}
+
 static bool reserve(uint64_t *position)
 {
-	*position = atomic_load_explicit(&ring->head, memory_order_relaxed);
-	do {
+	for (;;) {
 		uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
 
-		if (*position >= tail + ring->capacity) {
+		*position = atomic_load_explicit(&ring->head, memory_order_relaxed);
+		if (*position < tail + ring->capacity) {
+			if (atomic_compare_exchange_weak(&ring->head, position, *position + 1))
+				return true;
+		} else if (ring->tail == tail && !wait_for_room(tail)) {
 			ring->lost++;
 			return false;
 		}
-	} while (!atomic_compare_exchange_weak(&ring->head, position, *position + 1));
-	return true;
+	}
+}
+
+static void store_counts(struct pmk_ring_entry *restrict entry, struct pmk_mark *restrict mark)
+{
+	/* The guard is read twice, and stored once. */
+	unsigned int length = pmk_read_list.length - !!pmk_read_list.guard;
+
+	if (pmk_read_list.guard && mark->end.retries)
+		for (unsigned int i = 0; i < length; i++)
+			mark->end.counts[i] -= MIN(counted(mark, i),
+						   mark->end.retries * retry_cost.counts[i]);
+	for (size_t i = 0; i < length; i++)
+		entry->counts[pmk_read_list.slots[i]] = minus(counted(mark, i),
+							      pair_cost.counts[i]);
 }
 
 void pmk_mark_close(struct pmk_mark *mark)
@@ -105,7 +141,10 @@ void pmk_mark_close(struct pmk_mark *mark)
 	struct pmk_ring_entry *entry;
 	uint64_t position;
 
-	if (mark->region < 0 || !is_enabled() || !reserve(&position))
+	if (mark->region < 0)
+		return;
+	depth--;
+	if (!is_enabled() || !reserve(&position))
 		return;
 	if (!tid)
 		tid = gettid();
@@ -117,10 +156,7 @@ void pmk_mark_close(struct pmk_mark *mark)
 	entry->region = mark->region;
 	entry->end_ticks = mark->end.ticks_before;
 	entry->ticks = minus(ticks_between(mark), pair_cost.ticks);
-	for (unsigned int i = 0; i < pmk_read_list.length; i++)
-		entry->counts[pmk_read_list.slots[i]] =
-			minus(counted(mark, i),
-			      pair_cost.counts[i] + mark->end.retries * retry_cost.counts[i]);
+	store_counts(entry, mark);
 	atomic_store_explicit(&entry->sequence, position + 1, memory_order_release);
 }
 
@@ -219,7 +255,9 @@ static struct pmk_ring *map_ring(int fd)
 	if (fcntl(fd, F_GET_SEALS) <= 0 || fstat(fd, &status) ||
 	    status.st_size < (off_t)sizeof(*mapping))
 		return NULL;
-	mapping = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	/* Populated, so that no marker takes a page fault. */
+	mapping = mmap(NULL, status.st_size, PROT_READ | MAP_POPULATE | PROT_WRITE, MAP_SHARED, fd,
+		       0);
 	if (mapping == MAP_FAILED)
 		return NULL;
 	if (mapping->magic == PMK_RING_MAGIC)

@@ -22,6 +22,9 @@ int pmk_markers_open(struct pmk_markers *markers, const struct pmk_plan *plan,
 		     struct pmk_target_spec *spec);
 void pmk_markers_close(struct pmk_markers *markers);
 
+/* Once the session is open, and before the program runs. */
+int pmk_markers_settle(const struct pmk_markers *markers);
+
 int pmk_markers_run(struct pmk_markers *markers, struct pmk_plan *plan, struct pmk_target *target,
 		    struct pmk_sink *sink, struct pmk_outcome *outcome);
 

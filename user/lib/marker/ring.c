@@ -2,6 +2,7 @@
 /* Sets up what a program's markers find. */
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,7 +14,7 @@
 #include "marker/marker.h"
 #include "util.h"
 
-#define DEFAULT_RING_SIZE (64 << 20)
+#define DEFAULT_RING_SIZE (4 << 20)
 #define RDPMC_FIXED (1U << 30)
 #define ARM_CYCLE_COUNTER 31
 
@@ -135,6 +136,32 @@ int pmk_markers_open(struct pmk_markers *markers, const struct pmk_plan *plan,
 	markers->ring->enabled = 1;
 	spec->marker_fds[0] = markers->ring_fd;
 	spec->marker_fds[1] = MAX(markers->access_fd, 0);
+	return 0;
+}
+
+/*
+ * The first time that a process with RDPMC comes to a CPU, Linux zeroes the
+ * counters that perf has used there. Let that process be pmk, not the program.
+ */
+int pmk_markers_settle(const struct pmk_markers *markers)
+{
+	long nr_cpus = MIN(sysconf(_SC_NPROCESSORS_CONF), CPU_SETSIZE);
+	cpu_set_t allowed, one;
+	void *page;
+
+	if (markers->access_fd < 0 || sched_getaffinity(0, sizeof(allowed), &allowed))
+		return 0;
+	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, markers->access_fd, 0);
+	if (page == MAP_FAILED)
+		return pmk_fail(
+			"cannot map the perf event that allows RDPMC (%m); raise 'ulimit -l'");
+	for (int cpu = 0; cpu < nr_cpus; cpu++) {
+		CPU_ZERO(&one);
+		CPU_SET(cpu, &one);
+		sched_setaffinity(0, sizeof(one), &one);
+	}
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+	munmap(page, getpagesize());
 	return 0;
 }
 

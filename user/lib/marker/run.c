@@ -3,15 +3,14 @@
  * The module keeps each thread's counters, with the whole program as its
  * region. Meanwhile a thread of ours turns the ring's entries into passes.
  */
-#include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <time.h>
 
 #include "error.h"
 #include "marker/marker.h"
+#include "thread.h"
 #include "util.h"
 
 /* Also the shortest time over which the rate of the ticks is measured. */
@@ -147,10 +146,9 @@ static void *drain_until_done(void *argument)
 	return NULL;
 }
 
-static int session_begin(struct pmk_sink *sink __maybe_unused,
-			 const struct pmk_run *run __maybe_unused)
+static int session_begin(struct pmk_sink *sink, const struct pmk_run *run __maybe_unused)
 {
-	return 0;
+	return pmk_markers_settle(((struct drain *)sink)->markers);
 }
 
 static int session_record(struct pmk_sink *sink, const struct pmk_record *record)
@@ -224,9 +222,7 @@ int pmk_markers_run(struct pmk_markers *markers, struct pmk_plan *plan, struct p
 
 	if (sink->begin(sink, &plan->run))
 		return -1;
-	if (done_fd >= 0)
-		errno = pthread_create(&thread, NULL, drain_until_done, &drain);
-	if (errno)
+	if (done_fd < 0 || pmk_thread_start(&thread, drain_until_done, &drain))
 		return pmk_fail(
 			"cannot start to read the markers (%m); raise 'ulimit -u' and '-n'");
 	ret = run_session(&drain, target, outcome);
