@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * batches WORK BATCHES FILE
+ * batches WORK BATCHES SIZE FILE
  *
- * Does some work 1,000 times a batch on CPU 0, and writes to FILE the least and
+ * Does some work SIZE times a batch on CPU 0, and writes to FILE the least and
  * the median number of instructions that this CPU retired each time, in the
  * kernel too. The least is free of timer ticks and of other tasks.
  */
@@ -17,8 +17,6 @@
 
 #include "oracle.h"
 #include "util.h"
-
-#define BATCH 1000
 
 /* Two instructions, on a page of their own. perf needs their address. */
 void tiny(void);
@@ -77,13 +75,13 @@ static const struct work {
 	{},
 };
 
-static uint64_t cost_of_batch(const struct work *work)
+static uint64_t cost_of_batch(const struct work *work, size_t size)
 {
 	uint64_t before = lab_instructions();
 
-	for (int i = 0; i < BATCH; i++)
+	for (size_t i = 0; i < size; i++)
 		work->once();
-	return (lab_instructions() - before + BATCH / 2) / BATCH;
+	return (lab_instructions() - before + size / 2) / size;
 }
 
 static int compare(const void *a, const void *b)
@@ -95,28 +93,29 @@ static int compare(const void *a, const void *b)
 
 int main(int argc, char **argv)
 {
-	size_t batches = argc == 4 ? strtoul(argv[2], NULL, 10) : 0;
+	size_t batches = argc == 5 ? strtoul(argv[2], NULL, 10) : 0;
+	size_t size = batches ? strtoul(argv[3], NULL, 10) : 0;
 	__autofree uint64_t *costs = calloc(batches + 1, sizeof(*costs));
 	const struct work *work = works;
 	cpu_set_t first;
 	FILE *file;
 
-	while (batches && work->name && strcmp(work->name, argv[1]))
+	while (size && work->name && strcmp(work->name, argv[1]))
 		work++;
-	if (!batches || !work->name)
-		errx(2, "usage: batches call|syscall|fault|switch BATCHES FILE");
+	if (!size || !work->name)
+		errx(2, "usage: batches call|syscall|fault|switch BATCHES SIZE FILE");
 
 	CPU_ZERO(&first);
 	CPU_SET(0, &first);
 	if (!costs || sched_setaffinity(0, sizeof(first), &first))
 		err(1, "cannot start");
 	for (size_t i = 0; i < batches; i++)
-		costs[i] = cost_of_batch(work);
+		costs[i] = cost_of_batch(work, size);
 
 	qsort(costs, batches, sizeof(*costs), compare);
-	file = fopen(argv[3], "we");
+	file = fopen(argv[4], "we");
 	if (!file)
-		err(1, "%s", argv[3]);
+		err(1, "%s", argv[4]);
 	fprintf(file, "%" PRIu64 " %" PRIu64 "\n", costs[0], costs[batches / 2]);
 	return fclose(file) ? 1 : 0;
 }

@@ -10,7 +10,7 @@
 
 cost_of()
 {
-	"$bench/batches" "$1" 20 cost
+	"$bench/batches" "$1" 500 4 cost
 	cut -d' ' -f1 cost
 }
 

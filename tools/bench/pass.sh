@@ -8,7 +8,7 @@
 # shellcheck source=tools/bench/lib.sh
 . "${0%/*}/lib.sh"
 
-readonly FEW=5 MANY=35 BATCH=1000
+readonly FEW=50 MANY=1050 BATCH=100
 
 address_of()
 {
@@ -21,8 +21,8 @@ measure()
 {
 	local few many
 
-	few=$(least 2 retired taskset -c 1 "$@" "$bench/batches" call "$FEW" cost)
-	many=$(least 2 retired taskset -c 1 "$@" "$bench/batches" call "$MANY" cost)
+	few=$(least 3 retired taskset -c 1 "$@" "$bench/batches" call "$FEW" "$BATCH" cost)
+	many=$(least 2 retired taskset -c 1 "$@" "$bench/batches" call "$MANY" "$BATCH" cost)
 	read -r _ target <cost
 	target=$((target - bare))
 	machine=$(((many - few) / ((MANY - FEW) * BATCH) - bare))
@@ -50,8 +50,12 @@ group()
 	echo "{mem:$(address_of "$1")$length:x,instructions:u,branches:u}:S"
 }
 
+# perf record would first look at each of the kernel's modules, slowly in the lab.
+mount -t tmpfs none /lib/modules
+trap 'umount /lib/modules; rm -rf "$tmp"' EXIT
+
 [ "$HOSTTYPE" = aarch64 ] && length=/4 || length=
-"$bench/batches" call "$FEW" cost
+"$bench/batches" call "$FEW" "$BATCH" cost
 read -r bare _ <cost
 quietly pmk calibrate >/dev/null
 
