@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "error.h"
+#include "trace/code.h"
+
+#define BLOCK_RANGES 254
+#define CACHE_LINE 64
+
+/* Pairs never move, and each lies in one cache line. */
+struct pmk_range_block {
+	struct pmk_range ranges[BLOCK_RANGES];
+	struct pmk_range_block *next;
+	size_t used;
+} __attribute__((aligned(CACHE_LINE)));
+
+static struct pmk_range *allocate_pair(struct pmk_code *code)
+{
+	struct pmk_range_block *block = code->blocks;
+
+	if (!block || block->used == BLOCK_RANGES) {
+		block = aligned_alloc(CACHE_LINE, sizeof(*block));
+		if (!block) {
+			pmk_fail("out of memory");
+			return NULL;
+		}
+		block->used = 0;
+		block->next = code->blocks;
+		code->blocks = block;
+	}
+	block->used += 2;
+	return &block->ranges[block->used - 2];
+}
+
+struct pmk_range *pmk_code_add_pair(struct pmk_code *code, const struct pmk_range *shape,
+				    bool is_branch, uint64_t key)
+{
+	struct pmk_slot *slot = pmk_hash_slot(&code->ranges, shape->offset, key);
+	struct pmk_range *pair = slot ? allocate_pair(code) : NULL;
+
+	if (!pair)
+		return NULL;
+	pair[0] = *shape;
+	pair[0].flags |= is_branch ? PMK_RANGE_NOT_TAKEN : 0;
+	pair[1] = *shape;
+	pair[1].flags |= PMK_RANGE_EXECUTED | (is_branch ? PMK_RANGE_TAKEN : 0);
+	slot->pointer = pair;
+	return pair;
+}
+
+void pmk_code_free(void *pointer)
+{
+	struct pmk_code *code = pointer;
+
+	while (code->blocks) {
+		struct pmk_range_block *next = code->blocks->next;
+
+		free(code->blocks);
+		code->blocks = next;
+	}
+	pmk_hash_release(&code->ranges, NULL);
+	free(code);
+}
+
+int pmk_image_visit(const struct pmk_image *image,
+		    int (*visit)(const struct pmk_code *code, const struct pmk_range *range,
+				 void *data),
+		    void *data)
+{
+	pmk_hash_for_each(slot, &image->codes) {
+		const struct pmk_code *code = slot->pointer;
+
+		for (struct pmk_range_block *block = code->blocks; block; block = block->next)
+			for (size_t i = 0; i < block->used; i++)
+				if (block->ranges[i].count && visit(code, &block->ranges[i], data))
+					return -1;
+	}
+	return 0;
+}
+
+uint64_t pmk_code_address(const struct pmk_code *code, uint32_t offset)
+{
+	const struct pmk_binary *binary = code->image->binary;
+	uint64_t address;
+
+	if (binary && pmk_binary_address(binary, code->offset + offset, &address))
+		return address;
+	return code->address + offset;
+}
+
+const char *pmk_code_symbol(const struct pmk_code *code, uint32_t offset, uint64_t *distance)
+{
+	uint64_t address = pmk_code_address(code, offset);
+	const struct pmk_function *function = NULL;
+	struct pmk_image *image = code->image;
+
+	if (image->binary && !image->functions)
+		image->functions = pmk_functions_of(image->binary);
+	if (image->functions)
+		function = pmk_functions_find(image->functions, address);
+	*distance = function ? address - function->start : code->offset + offset;
+	return function ? function->name : image->name;
+}
+
+static struct pmk_code *get_code(struct pmk_image *image, uint64_t offset, uint64_t length,
+				 uint64_t address)
+{
+	struct pmk_slot *slot = pmk_hash_slot(&image->codes, offset, length);
+	struct pmk_code *code;
+
+	if (!slot || slot->pointer)
+		return slot ? slot->pointer : NULL;
+	code = malloc(sizeof(*code));
+	if (!code) {
+		pmk_fail("out of memory");
+		return NULL;
+	}
+	*code = (struct pmk_code){
+		.image = image, .offset = offset, .length = length, .address = address
+	};
+	slot->pointer = code;
+	return code;
+}
+
+/* The index of the first placement that ends after @address. */
+static size_t first_after(const struct pmk_space *space, uint64_t address)
+{
+	size_t low = 0, high = space->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct pmk_placement *placement = &space->placements[middle];
+
+		if (placement->start + placement->length <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct pmk_placement *pmk_space_find(const struct pmk_space *space, uint64_t address)
+{
+	size_t i = first_after(space, address);
+
+	return i < space->count && space->placements[i].start <= address ? &space->placements[i] :
+									   NULL;
+}
+
+static int insert(struct pmk_space *space, uint64_t start, uint64_t length, struct pmk_image *image,
+		  uint64_t offset)
+{
+	struct pmk_code *code = get_code(image, offset, length, start);
+	size_t i = first_after(space, start);
+
+	if (space->count == PMK_MAX_PLACEMENTS)
+		return pmk_fail("a process has more than %d mappings of code, which is the limit",
+				PMK_MAX_PLACEMENTS);
+	if (!code || pmk_array_grow(&space->placements, space->count, sizeof(*space->placements)))
+		return -1;
+	memmove(&space->placements[i + 1], &space->placements[i],
+		(space->count++ - i) * sizeof(*space->placements));
+	space->placements[i] = (struct pmk_placement){ start, length, code };
+	return 0;
+}
+
+/* Takes out placement @i, and puts back what lies outside [start, end). */
+static int punch(struct pmk_space *space, size_t i, uint64_t start, uint64_t end)
+{
+	struct pmk_placement old = space->placements[i];
+	const struct pmk_code *code = old.code;
+
+	memmove(&space->placements[i], &space->placements[i + 1],
+		(--space->count - i) * sizeof(old));
+	if (old.start < start &&
+	    insert(space, old.start, start - old.start, code->image, code->offset))
+		return -1;
+	if (old.start + old.length <= end)
+		return 0;
+	return insert(space, end, old.start + old.length - end, code->image,
+		      code->offset + (end - old.start));
+}
+
+int pmk_space_map(struct pmk_space *space, uint64_t start, uint64_t length, struct pmk_image *image,
+		  uint64_t offset)
+{
+	size_t i;
+
+	length = MIN(length, UINT64_MAX - start);
+	if (!length)
+		return 0;
+	while ((i = first_after(space, start)) < space->count &&
+	       space->placements[i].start < start + length)
+		if (punch(space, i, start, start + length))
+			return -1;
+	return insert(space, start, length, image, offset);
+}
+
+int pmk_space_copy(struct pmk_space *copy, const struct pmk_space *space)
+{
+	pmk_space_clear(copy);
+	for (; copy->count < space->count; copy->count++) {
+		if (pmk_array_grow(&copy->placements, copy->count, sizeof(*copy->placements)))
+			return -1;
+		copy->placements[copy->count] = space->placements[copy->count];
+	}
+	return 0;
+}
+
+void pmk_space_clear(struct pmk_space *space)
+{
+	free(space->placements);
+	*space = (struct pmk_space){ 0 };
+}

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "trace/format.h"
+#include "error.h"
+
+static const struct pmk_trace_format *find_format(const char *name)
+{
+	static const struct pmk_trace_format *const formats[] = {
+		&pmk_summary_format, &pmk_json_format,	  &pmk_ranges_format, &pmk_branches_format,
+		&pmk_brstack_format, &pmk_autofdo_format, &pmk_llvm_format,   &pmk_bolt_format,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (!strcmp(formats[i]->name, name))
+			return formats[i];
+	pmk_fail(
+		"there is no format '%s'; choose summary, json, ranges, branches, brstack, autofdo, llvm or bolt",
+		name);
+	return NULL;
+}
+
+static int check_profile(const struct pmk_formatter *formatter)
+{
+	if (pmk_trace_check_empty(formatter->trace))
+		return -1;
+	if (!formatter->options->force && pmk_trace_check_damage(formatter->trace))
+		return pmk_fail("%s, or accept a profile that may be wrong with --force",
+				pmk_error());
+	return 0;
+}
+
+static int decode(const struct pmk_trace_format *format, struct pmk_formatter *formatter,
+		  const char *path)
+{
+	struct pmk_trace *trace = formatter->trace;
+
+	if (pmk_trace_decode(trace, path))
+		return -1;
+	pmk_trace_progress(trace, 0, 0);
+	if (formatter->binary && pmk_trace_check_binary(trace, formatter->binary))
+		return -1;
+	if (format->is_profile && check_profile(formatter))
+		return -1;
+	if (format->finish && format->finish(formatter))
+		return -1;
+	if (pmk_writer_flush(&formatter->writer) || pmk_trace_check_empty(trace))
+		return -1;
+	pmk_trace_warn(trace, formatter->options);
+	return 0;
+}
+
+int pmk_decode(struct pmk_trace *trace, const char *path, FILE *file,
+	       const struct pmk_decode_options *options)
+{
+	const struct pmk_trace_format *format = find_format(options->format);
+	const char *given = trace->images.binary;
+	__autobinary struct pmk_binary *binary = format && given ? pmk_binary_open(given) : NULL;
+	__autofree struct pmk_formatter *formatter = NULL;
+	int ret;
+
+	if (!format || (given && !binary))
+		return -1;
+	if (options->depth > PMK_MAX_DEPTH)
+		return pmk_fail("a stack holds at most %d branches; lower --depth", PMK_MAX_DEPTH);
+	formatter = calloc(1, format->size);
+	if (!formatter)
+		return pmk_fail("out of memory");
+	formatter->sink = format->sink;
+	formatter->trace = trace;
+	formatter->options = options;
+	formatter->binary = binary;
+	pmk_writer_init(&formatter->writer, file);
+	trace->sink = &formatter->sink;
+
+	ret = decode(format, formatter, path);
+	if (format->release)
+		format->release(formatter);
+	trace->sink = NULL;
+	return ret;
+}
