@@ -105,7 +105,7 @@ static unsigned int frequency_changes(struct pmk_timeline *timeline, struct pmk_
 	return timeline->frequency_changes - before;
 }
 
-static void charge_frequency(struct pmk_thread *thread, struct pmk_pass *closing)
+static void charge_frequency(struct pmk_thread *thread)
 {
 	struct pmk_culprit culprit;
 	unsigned int changes;
@@ -115,15 +115,13 @@ static void charge_frequency(struct pmk_thread *thread, struct pmk_pass *closing
 	changes = frequency_changes(&thread->timeline, &culprit);
 	if (changes)
 		charge(thread, &culprit, changes, PMK_NS_UNKNOWN);
-	if (changes && closing)
-		charge_pass(closing, &culprit, changes, PMK_NS_UNKNOWN);
 }
 
 void pmk_causes_switch_out(struct pmk_thread *thread, struct task_struct *next, bool preempted)
 {
 	struct pmk_timeline *timeline = &thread->timeline;
 
-	charge_frequency(thread, NULL);
+	charge_frequency(thread);
 	charge_innermost(thread);
 	timeline->depth = 0;
 	timeline->preempted = preempted;
@@ -159,18 +157,18 @@ void pmk_causes_switch_in(struct pmk_thread *thread, const struct task_struct *p
 
 void pmk_causes_begin(struct pmk_thread *thread, struct pmk_pass *pass)
 {
-	charge_frequency(thread, NULL);
+	charge_frequency(thread);
 	pass->causes.count = 0;
 	pass->causes.nmi_ns = READ_ONCE(thread->timeline.nmi_ns);
 	if (!thread->timeline.depth)
-		thread->timeline.since = pass->time;
+		thread->timeline.since = pass->began;
 }
 
 static void charge_noise(struct pmk_pass *pass, enum pmk_noise noise, enum pmk_cause_kind kind,
 			 u32 id, u64 ns)
 {
-	if (pass->noise[noise])
-		charge_pass(pass, &(struct pmk_culprit){ kind, id }, pass->noise[noise], ns);
+	if (pass->record.noise[noise])
+		charge_pass(pass, &(struct pmk_culprit){ kind, id }, pass->record.noise[noise], ns);
 }
 
 void pmk_causes_end(struct pmk_thread *thread, struct pmk_pass *pass)
@@ -181,7 +179,7 @@ void pmk_causes_end(struct pmk_thread *thread, struct pmk_pass *pass)
 		     READ_ONCE(thread->timeline.nmi_ns) - pass->causes.nmi_ns);
 	charge_noise(pass, PMK_NOISE_MIGRATIONS, PMK_CAUSE_MIGRATION, smp_processor_id(),
 		     PMK_NS_UNKNOWN);
-	charge_frequency(thread, pass);
+	charge_frequency(thread);
 }
 
 static void on_softirq(void *data, unsigned int number)

@@ -47,7 +47,7 @@ void pmk_causes_detach(void);
 
 /* The caller of the rest holds the CPU's lock. */
 void pmk_causes_begin(struct pmk_thread *thread, struct pmk_pass *pass);
-/* Adds what the pass's noise tells. */
+/* While it is still open: adds what its noise tells. */
 void pmk_causes_end(struct pmk_thread *thread, struct pmk_pass *pass);
 
 void pmk_causes_interrupt(struct pmk_thread *thread, const struct pmk_culprit *culprit);

@@ -206,14 +206,11 @@ static int parse_settings(struct nlattr **attrs, struct netlink_ext_ack *extack)
 	session->skip = get_u64(attrs[PMK_A_SKIP], 0);
 	session->passes = get_u64(attrs[PMK_A_PASSES], 0) ?: U64_MAX;
 	session->every = get_u64(attrs[PMK_A_EVERY], 0) ?: 1;
-	session->selective = session->skip || session->passes != U64_MAX || session->every > 1;
 	session->slower_than = get_u64(attrs[PMK_A_SLOWER_THAN], 0);
 	session->sample_period = get_u64(attrs[PMK_A_SAMPLE_PERIOD], 0);
 
 	if (session->sample_period > PMK_MAX_SAMPLE_PERIOD)
 		return pmk_refuse(extack, -ERANGE, "a sampling period is at most 2,147,418,112");
-	session->elaborate = session->sample_period || session->slower_than ||
-			     session->flags & (PMK_SESSION_CAUSES | PMK_SESSION_TRACE);
 
 	session->buffer_size = get_u32(attrs[PMK_A_BUFFER_SIZE], DEFAULT_BUFFER_SIZE);
 	if (session->buffer_size < PMK_MIN_BUFFER_SIZE ||
@@ -228,6 +225,14 @@ static int parse_settings(struct nlattr **attrs, struct netlink_ext_ack *extack)
 		return pmk_refuse(extack, -EINVAL,
 				  "the CPUs must be a list such as 0-3,8, with one of them online");
 	return 0;
+}
+
+static bool is_plain(const struct pmk_session *session)
+{
+	return session->nr_regions == 1 && !session->regions[0].in_kernel && !session->skip &&
+	       session->passes == U64_MAX && session->every == 1 && !session->slower_than &&
+	       !session->sample_period &&
+	       !(session->flags & (PMK_SESSION_CAUSES | PMK_SESSION_TRACE));
 }
 
 int pmk_config_parse(struct genl_info *info)
@@ -255,6 +260,7 @@ int pmk_config_parse(struct genl_info *info)
 		return pmk_refuse(extack, -EINVAL, "a session needs a region");
 	if (pmk_session.sample_period && !pmk_session.nr_slots)
 		return pmk_refuse(extack, -EINVAL, "sampling needs a hardware event to lead");
+	pmk_session.plain = is_plain(&pmk_session);
 	return 0;
 }
 

@@ -21,10 +21,6 @@ void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
 {
 	struct pmk_pass *pass;
 
-	for_each_open_pass(pass, thread) {
-		pass->core_types |= cpu->core_types;
-		pass->hazards |= cpu->hazards;
-	}
 	if (unlikely(!cpu->ring)) {
 		atomic64_inc(&pmk_session.lost_tasks);
 		pmk_passes_flag(thread,
@@ -32,29 +28,40 @@ void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
 					(thread->tracer.tracing ? PMK_HAZARD_TRACE_GAP : 0));
 		return;
 	}
+
+	pmk_arch_set_clock(&cpu->clock);
+	for_each_open_pass(pass, thread) {
+		pass->record.core_types |= cpu->core_types;
+		pass->record.hazards |= cpu->hazards;
+		/* Where two CPUs' clocks differ a little, a pass must not end before it began. */
+		pass->began = min(pass->began, pmk_arch_clock(&cpu->clock));
+	}
 	cpu->thread = thread;
-	pmk_traps_arm(cpu, thread);
+	pmk_traps_arm(cpu);
 	if (thread->tracer.tracing)
 		pmk_trace_start(cpu);
 	if (pmk_session.sample_period)
 		pmk_sample_load(thread);
-	pmk_pmu_start(&cpu->pmu, &thread->counts, thread->task);
+	if (cpu->pmu.set)
+		pmk_pmu_start(&cpu->pmu, thread->counts, thread->task);
+	pmk_passes_rebase(cpu);
 }
 
 void pmk_cpu_unload(struct pmk_cpu *cpu)
 {
 	struct pmk_thread *thread = cpu->thread;
-	unsigned int hazards;
 
 	if (!thread)
 		return;
-	hazards = pmk_pmu_stop(&cpu->pmu, &thread->counts);
-	if (pmk_session.sample_period && (s64)thread->counts.slots[0] >= 0)
-		cpu->overflowed_at = jiffies;
-	hazards |= pmk_traps_disarm(cpu);
-	pmk_passes_flag(thread, hazards);
+	pmk_passes_flag(thread, pmk_pmu_verify(&cpu->pmu) | pmk_task_hazards(thread->task));
+	if (cpu->pmu.set)
+		pmk_pmu.ops->stop(&cpu->pmu);
+	pmk_passes_settle(cpu);
+	if (pmk_session.sample_period)
+		pmk_sample_unload(cpu);
 	if (thread->tracer.tracing)
 		pmk_trace_stop(cpu);
+	pmk_traps_disarm(cpu);
 	cpu->thread = NULL;
 }
 
@@ -94,14 +101,15 @@ static int claim_pmu(struct pmk_cpu *cpu, struct netlink_ext_ack *extack)
 	int type = pmk_pmu_core_type(cpu->id);
 	int err = 0;
 
-	cpu->core_types = type < 0 ? 0 : BIT(type);
-	cpu->hazards = pmk_session.nr_slots ? PMK_HAZARD_UNCOUNTED : 0;
-	if (pmk_session.nr_slots && type >= 0 && cpumask_test_cpu(cpu->id, &pmk_session.pmu_cpus)) {
+	if (type >= 0 && pmk_session.counter_sets[type].nr_counters &&
+	    cpumask_test_cpu(cpu->id, &pmk_session.pmu_cpus))
 		err = pmk_pmu_claim(&cpu->pmu, cpu->id, &pmk_session.counter_sets[type], extack);
-		if (!err)
-			cpu->hazards = 0;
-	}
-	cpu->pmu.counts_smis = pmk_session.counts_smis && !cpu->hazards;
+	if (pmk_session.counts_smis)
+		cpu->pmu.smi_reg = pmk_pmu.ops->smi_register(&cpu->pmu);
+
+	cpu->core_types = type < 0 ? 0 : BIT(type);
+	cpu->hazards = pmk_session.nr_slots && !cpu->pmu.set ? PMK_HAZARD_UNCOUNTED :
+							       cpu->pmu.hazards;
 	return err;
 }
 

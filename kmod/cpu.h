@@ -26,6 +26,7 @@ struct pmk_cpu {
 	bool locked;
 	u8 core_types; /* for the passes that run here */
 	u16 hazards; /* likewise */
+	struct pmk_clock clock; /* good while a thread is loaded */
 	unsigned long debug_flags;
 	unsigned long deferred_ip; /* of a sample that found the lock taken */
 	unsigned long overflowed_at; /* in jiffies */

@@ -69,6 +69,7 @@ static void on_syscall_enter(void *data, struct pt_regs *regs, long number)
 	if (!cpu)
 		return;
 	pmk_passes_note(cpu->thread, PMK_NOISE_SYSCALLS);
+	pmk_passes_flag(cpu->thread, pmk_task_hazards(current));
 	pmk_traps_check_frames(cpu, user_stack_pointer(regs));
 	pmk_cpu_unlock(cpu, flags);
 }
@@ -82,7 +83,7 @@ static void after_guest(void)
 	if (!cpu)
 		return;
 	pmk_passes_flag(cpu->thread, PMK_HAZARD_GUEST);
-	pmk_traps_arm(cpu, cpu->thread);
+	pmk_traps_arm(cpu);
 	pmk_cpu_unlock(cpu, flags);
 }
 

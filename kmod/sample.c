@@ -1,74 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Leader sampling. Slot 0's total is kept negative, and interrupts at zero.
- * Each sample is the difference of two readings of the whole group, so the
- * samples of a pass add up to the pass, however late an interrupt comes.
+ * Leader sampling. Slot 0's counter is kept negative, and interrupts at zero.
+ * A sample is what the pass has gained since the last, so the samples add up
+ * to the pass however late an interrupt comes.
  */
-#include <linux/sched/clock.h>
-
 #include "pass.h"
 #include "sample.h"
 
 /* No interrupt takes so many events of any kind. */
 #define SAFE_PERIOD SZ_1M
 
-static bool holds_counters(const struct pmk_cpu *cpu, const struct pmk_thread *thread)
+static bool has_leader(const struct pmk_cpu *cpu, const struct pmk_thread *thread)
 {
 	return cpu && cpu->thread == thread && cpu->pmu.set && cpu->pmu.set->leader;
 }
 
-/* User-mode counts stand still in the kernel. Others must be stopped, to be read as one. */
-static void freeze(struct pmk_cpu *cpu, struct pmk_thread *thread)
+/* No period is so long that the low half would not do. */
+static s32 events_left(const struct pmk_thread *thread)
 {
-	if (!holds_counters(cpu, thread))
-		return;
-	if (cpu->pmu.set->counts_kernel)
-		pmk_pmu.ops->stop(&cpu->pmu);
-	pmk_passes_flag(thread, pmk_pmu_read_slots(&cpu->pmu, &thread->counts));
-	if ((s64)thread->counts.slots[0] >= 0)
-		cpu->overflowed_at = jiffies;
+	return -(u32)thread->counts[0];
 }
 
-static void thaw(struct pmk_cpu *cpu, struct pmk_thread *thread)
-{
-	if (!holds_counters(cpu, thread))
-		return;
-	if (cpu->pmu.set->counts_kernel)
-		pmk_pmu.ops->start(&cpu->pmu, &thread->counts);
-	else
-		pmk_pmu.ops->reload_leader(&cpu->pmu, &thread->counts);
-}
-
-/* Moves the leader's total, and with it every reading that it will be compared with. */
 static void aim_leader(struct pmk_thread *thread, u64 left)
 {
 	u64 granule = pmk_session.sample_granule;
-	u64 shift = -(granule > 1 ? max(round_down(left, granule), 2 * granule) : left) -
-		    thread->counts.slots[0];
-	unsigned int i;
+	struct pmk_pass *pass;
 
-	thread->counts.slots[0] += shift;
-	thread->sampler.counts.slots[0] += shift;
-	for (i = 0; i < pmk_session.nr_regions; i++)
-		thread->passes[i].counts.slots[0] += shift;
+	thread->counts[0] = -(granule ? max(round_down(left, granule), 2 * granule) : left);
+	for_each_open_pass(pass, thread)
+		pass->bases[0] = thread->counts[0];
+}
+
+/* User-mode counts stand still in the kernel. Others must be stopped, to be read as one. */
+static void freeze(struct pmk_cpu *cpu)
+{
+	if (cpu->pmu.set->counts_kernel)
+		pmk_pmu.ops->stop(&cpu->pmu);
+	pmk_passes_settle(cpu);
+	pmk_sample_unload(cpu);
+}
+
+static void thaw(struct pmk_cpu *cpu)
+{
+	if (cpu->pmu.set->counts_kernel)
+		pmk_pmu.ops->start(&cpu->pmu, cpu->thread->counts);
+	else
+		pmk_pmu.ops->reload_leader(&cpu->pmu, cpu->thread->counts);
 }
 
 static void report(struct pmk_cpu *cpu, struct pmk_thread *thread, unsigned long ip,
 		   unsigned int flags)
 {
+	const struct pmk_pass_record *pass = &thread->passes[0].record;
 	unsigned int slot, nr_slots = pmk_session.nr_slots;
 	struct pmk_sampler *sampler = &thread->sampler;
-	const struct pmk_pass *pass = &thread->passes[0];
 	struct pmk_sample_record *record;
 
 	/* If this one is lost, its counts go to the next. */
 	record = pmk_record_reserve(cpu, thread, PMK_RECORD_SAMPLE,
-				    sizeof(*record) + nr_slots * sizeof(u64), local_clock());
+				    sizeof(*record) + nr_slots * sizeof(u64));
 	if (!record)
 		return;
 	record->index = pass->index;
 	record->ip = ip;
-	record->triggers = thread->traps - sampler->traps;
+	record->triggers = pass->triggers - sampler->triggers;
 	record->syscalls = pass->noise[PMK_NOISE_SYSCALLS] - sampler->syscalls;
 	record->flags = flags;
 	record->hazards = pass->hazards;
@@ -76,10 +71,10 @@ static void report(struct pmk_cpu *cpu, struct pmk_thread *thread, unsigned long
 	record->nr_counts = nr_slots;
 	record->reserved = 0;
 	for (slot = 0; slot < nr_slots; slot++) {
-		record->counts[slot] = thread->counts.slots[slot] - sampler->counts.slots[slot];
-		sampler->counts.slots[slot] = thread->counts.slots[slot];
+		record->counts[slot] = pass->counts[slot] - sampler->counts[slot];
+		sampler->counts[slot] = pass->counts[slot];
 	}
-	sampler->traps = thread->traps;
+	sampler->triggers = pass->triggers;
 	sampler->syscalls = pass->noise[PMK_NOISE_SYSCALLS];
 	pmk_ring_commit(cpu->ring);
 }
@@ -94,7 +89,7 @@ static void brake_if_stuck(struct pmk_sampler *sampler, struct pt_regs *regs)
 		sampler->period = min_t(u64, 2 * sampler->period, SAFE_PERIOD);
 	else
 		sampler->period = pmk_session.sample_period;
-	sampler->regs = *regs;
+	pmk_arch_copy_words(&sampler->regs, regs, sizeof(*regs));
 }
 
 static void take_sample(struct pmk_cpu *cpu, unsigned long ip, bool in_kernel)
@@ -102,14 +97,14 @@ static void take_sample(struct pmk_cpu *cpu, unsigned long ip, bool in_kernel)
 	struct pmk_thread *thread = cpu->thread;
 	struct pmk_sampler *sampler = &thread->sampler;
 
-	freeze(cpu, thread);
-	if ((s64)thread->counts.slots[0] >= 0) {
+	freeze(cpu);
+	if (events_left(thread) <= 0) {
 		if (sampler->sampling)
 			report(cpu, thread, !in_kernel || pmk_session.may_see_kernel ? ip : 0,
 			       in_kernel ? PMK_SAMPLE_KERNEL : 0);
 		aim_leader(thread, sampler->sampling ? sampler->period : PMK_MAX_SAMPLE_PERIOD);
 	}
-	thaw(cpu, thread);
+	thaw(cpu);
 }
 
 bool pmk_sample_overflow(struct pt_regs *regs)
@@ -151,31 +146,41 @@ void pmk_sample_deferred(struct pmk_cpu *cpu)
 void pmk_sample_begin(struct pmk_cpu *cpu, struct pmk_thread *thread)
 {
 	struct pmk_sampler *sampler = &thread->sampler;
+	bool running = has_leader(cpu, thread);
 
-	freeze(cpu, thread);
-	thread->passes[0].counts = thread->counts;
-	sampler->counts = thread->counts;
-	sampler->traps = thread->traps;
-	sampler->syscalls = 0;
-	sampler->period = pmk_session.sample_period;
-	sampler->sampling = true;
+	*sampler = (struct pmk_sampler){ .sampling = true, .period = pmk_session.sample_period };
+	if (running) {
+		/* Begin again, with the whole group read at one instant. */
+		freeze(cpu);
+		memset64(thread->passes[0].record.counts, 0, pmk_session.nr_slots);
+	}
 	aim_leader(thread, sampler->period);
-	thaw(cpu, thread);
+	if (running)
+		thaw(cpu);
 }
 
 void pmk_sample_end(struct pmk_cpu *cpu, struct pmk_thread *thread)
 {
-	freeze(cpu, thread);
+	bool running = has_leader(cpu, thread);
+
+	if (running)
+		freeze(cpu);
 	report(cpu, thread, 0, PMK_SAMPLE_REMAINDER);
 	thread->sampler.sampling = false;
 	aim_leader(thread, PMK_MAX_SAMPLE_PERIOD);
-	thaw(cpu, thread);
+	if (running)
+		thaw(cpu);
 }
 
 /* The leader may have overflowed as the thread was leaving a CPU, too late for a sample. */
 void pmk_sample_load(struct pmk_thread *thread)
 {
-	s64 left = -thread->counts.slots[0];
+	aim_leader(thread,
+		   thread->sampler.sampling ? max(events_left(thread), 1) : PMK_MAX_SAMPLE_PERIOD);
+}
 
-	aim_leader(thread, thread->sampler.sampling ? max(left, 1LL) : PMK_MAX_SAMPLE_PERIOD);
+void pmk_sample_unload(struct pmk_cpu *cpu)
+{
+	if (events_left(cpu->thread) <= 0)
+		cpu->overflowed_at = jiffies;
 }

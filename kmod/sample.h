@@ -2,9 +2,8 @@
 #ifndef PMK_SAMPLE_H
 #define PMK_SAMPLE_H
 
+#include <linux/pmk.h>
 #include <linux/ptrace.h>
-
-#include "pmu/pmu.h"
 
 struct pmk_cpu;
 struct pmk_thread;
@@ -14,10 +13,10 @@ struct pmk_sampler {
 	bool sampling; /* region 0's pass is open */
 	u64 period; /* the one in force */
 
-	/* At the last sample. */
-	u64 traps;
+	/* The pass's tallies, and the thread's registers, at the last sample. */
+	u64 triggers;
 	u64 syscalls;
-	struct pmk_counts counts;
+	u64 counts[PMK_MAX_SLOTS];
 	struct pt_regs regs;
 };
 
@@ -27,8 +26,9 @@ bool pmk_sample_overflow(struct pt_regs *regs);
 /* The caller of the rest holds the lock. Whether @cpu has loaded @thread does not matter. */
 void pmk_sample_begin(struct pmk_cpu *cpu, struct pmk_thread *thread);
 void pmk_sample_end(struct pmk_cpu *cpu, struct pmk_thread *thread);
-/* Before @thread's counters are started. */
+/* Before a thread's counters are started, and after they are stopped and read. */
 void pmk_sample_load(struct pmk_thread *thread);
+void pmk_sample_unload(struct pmk_cpu *cpu);
 
 /* Takes the sample whose interrupt found @cpu locked. */
 void pmk_sample_deferred(struct pmk_cpu *cpu);

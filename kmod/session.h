@@ -46,8 +46,7 @@ struct pmk_session {
 	unsigned int flags;
 	unsigned int nr_regions;
 	unsigned int nr_slots;
-	bool selective; /* skip, passes or every is in force */
-	bool elaborate; /* a pass does more than count */
+	bool plain; /* one region, whose every pass is counted and nothing more */
 	bool counts_smis;
 	bool stopped;
 	u64 skip;

@@ -38,10 +38,12 @@ struct pmk_thread *pmk_thread_find_active(const struct task_struct *task)
 	return thread && thread->process && !READ_ONCE(pmk_session.stopped) ? thread : NULL;
 }
 
-static void read_ids(struct pmk_thread *thread)
+static void set_identity(struct pmk_thread *thread, struct pmk_process *process)
 {
+	thread->process = process;
 	thread->pid = task_tgid_nr_ns(thread->task, pmk_session.pid_ns);
 	thread->tid = task_pid_nr_ns(thread->task, pmk_session.pid_ns);
+	pmk_passes_init(thread);
 }
 
 /* Returns -EEXIST if a fork and an attach both found @task. */
@@ -49,19 +51,15 @@ static int adopt(struct task_struct *task, struct pmk_process *process, unsigned
 {
 	struct pmk_thread *thread;
 	unsigned long flags;
-	unsigned int i;
 	bool is_new;
 
 	thread = kzalloc(struct_size(thread, passes, pmk_session.nr_regions), PMK_GFP_HOOK);
 	if (!thread)
 		return -ENOMEM;
 	thread->task = task;
-	thread->process = process;
 	thread->last_cpu = -1;
-	read_ids(thread);
-	memcpy(thread->counts.slots, pmk_session.presets, sizeof(thread->counts.slots));
-	for (i = 0; i < pmk_session.nr_regions; i++)
-		thread->passes[i].region = i;
+	set_identity(thread, process);
+	memcpy(thread->counts, pmk_session.presets, sizeof(thread->counts));
 
 	raw_spin_lock_irqsave(&table_lock, flags);
 	is_new = !pmk_thread_find(task);
@@ -208,8 +206,7 @@ void pmk_thread_execed(struct pmk_thread *thread)
 	pmk_cpu_unload(cpu);
 	pmk_passes_end(cpu, thread, PMK_END_EXEC);
 	/* A thread that execs takes over its leader's id. */
-	read_ids(thread);
-	thread->process = process;
+	set_identity(thread, process);
 	if (!old)
 		pmk_passes_begin_program(thread, 0);
 	if (!READ_ONCE(pmk_session.stopped))

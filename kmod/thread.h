@@ -18,21 +18,26 @@
 /* One thread's standing with one region. */
 struct pmk_pass {
 	bool inside; /* even if this pass is not one to measure */
-	u8 region;
-	u8 core_types;
-	u16 hazards;
+	struct pmk_region *region;
+	const unsigned long *points; /* the region's, in the thread's process */
 	struct pmk_pass *next_open;
 	struct pmk_frame frame;
 	unsigned long step_from; /* a trigger here waits at @step_to instead */
 	unsigned long step_to; /* or 0 */
+	u64 began;
 
-	u64 index;
-	u64 noise[PMK_NR_NOISE];
+	/* The readings up to which the record has been added to. */
+	u32 smis;
+	u64 bases[PMK_MAX_SLOTS];
 
-	/* The clock, and the thread's running totals, when the pass began. */
-	u64 time;
-	u64 traps;
-	struct pmk_counts counts;
+	union {
+		struct pmk_pass_record record;
+		struct {
+			u8 identity[offsetof(struct pmk_pass_record, triggers)];
+			u64 tallies[1 + PMK_NR_NOISE +
+				    PMK_MAX_SLOTS]; /* to the end of the counts */
+		};
+	};
 
 	struct pmk_causes causes;
 };
@@ -48,9 +53,8 @@ struct pmk_thread {
 	/* Several triggers can share a trap, which counts once. */
 	u32 trap_triggers;
 	unsigned long trap_ip;
-	u64 traps;
 
-	struct pmk_counts counts;
+	u64 counts[PMK_MAX_SLOTS]; /* its counters, as last read */
 	struct pmk_pass *open; /* the passes that are being measured */
 
 	struct pmk_sampler sampler;

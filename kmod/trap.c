@@ -18,113 +18,95 @@
 /* A stack pointer further than this below a frame may be on another stack. */
 #define NEAR_FRAME SZ_256K
 
-static __always_inline const struct pmk_region *region_of(const struct pmk_pass *pass)
+#define for_each_trigger(trigger, cpu, pass)     \
+	for ((trigger) = triggers_of(cpu, pass); \
+	     (trigger) < triggers_of(cpu, pass) + (pass)->region->nr_triggers; (trigger)++)
+
+#define for_each_pass(pass, thread)                                                         \
+	for ((pass) = (thread)->passes; (pass) < (thread)->passes + pmk_session.nr_regions; \
+	     (pass)++)
+
+static struct pmk_trigger *triggers_of(const struct pmk_cpu *cpu, const struct pmk_pass *pass)
 {
-	return &pmk_session.regions[pass->region];
+	return cpu->triggers[pass->record.region];
 }
 
-static __always_inline unsigned long point_of(const struct pmk_thread *thread,
-					      const struct pmk_pass *pass, enum pmk_role role)
+static __always_inline unsigned long point_of(const struct pmk_pass *pass, enum pmk_role role)
 {
-	return READ_ONCE(thread->process->points[pass->region][role]);
+	return READ_ONCE(pass->points[role]);
 }
 
-static __always_inline unsigned long next_start(const struct pmk_thread *thread,
-						const struct pmk_pass *pass)
+static __always_inline unsigned long next_start(const struct pmk_pass *pass, bool plain)
 {
-	if (unlikely(pmk_session.selective) && READ_ONCE(region_of(pass)->exhausted))
+	if (!plain && READ_ONCE(pass->region->exhausted))
 		return PMK_NOWHERE;
-	return point_of(thread, pass, PMK_START);
+	return point_of(pass, PMK_START);
 }
 
-static unsigned long target_of(const struct pmk_thread *thread, const struct pmk_pass *pass,
-			       enum pmk_role role)
+static unsigned long target_of(const struct pmk_pass *pass, enum pmk_role role)
 {
-	const struct pmk_region *region = region_of(pass);
-
 	if (!pass->inside)
-		return role == PMK_START ? next_start(thread, pass) : PMK_NOWHERE;
-	if (region->kind == PMK_REGION_FUNCTION)
-		return role == PMK_START ? point_of(thread, pass, PMK_START) :
+		return role == PMK_START ? next_start(pass, false) : PMK_NOWHERE;
+	if (pass->region->kind == PMK_REGION_FUNCTION)
+		return role == PMK_START ? point_of(pass, PMK_START) :
 					   pmk_arch_guard(&pass->frame, role);
-	if (role == PMK_END || region->nr_triggers == 1)
-		return point_of(thread, pass, PMK_END);
+	if (role == PMK_END || pass->region->nr_triggers == 1)
+		return point_of(pass, PMK_END);
 	return PMK_NOWHERE;
 }
 
 /* The same, but out of the way of an instruction that is being stepped. */
-static unsigned long aim_of(const struct pmk_thread *thread, const struct pmk_pass *pass,
-			    const struct pmk_trigger *trigger)
+static unsigned long aim_of(const struct pmk_pass *pass, const struct pmk_trigger *trigger)
 {
-	unsigned long target = target_of(thread, pass, trigger->role);
+	unsigned long target = target_of(pass, trigger->role);
 
 	if (!PMK_ARCH_STEPS || !pass->step_to)
 		return target;
 	if (trigger->on_data)
 		return PMK_NOWHERE;
 	if (target == pass->step_from ||
-	    (trigger->role == PMK_SPARE && region_of(pass)->kind == PMK_REGION_RANGE))
+	    (trigger->role == PMK_SPARE && pass->region->kind == PMK_REGION_RANGE))
 		return pass->step_to;
 	return target;
 }
 
-/* Someone else has moved a trigger, so passes may have been merged or missed. */
-static noinline void recover(struct pmk_thread *thread, struct pmk_trigger *trigger,
-			     unsigned long address)
-{
-	pmk_passes_flag(thread, PMK_HAZARD_TAMPERED);
-	pmk_trigger_install(trigger, address);
-}
-
-static __always_inline void move(struct pmk_thread *thread, struct pmk_trigger *trigger,
-				 unsigned long address)
-{
-	if (likely(pmk_arch_in_place(trigger)))
-		pmk_arch_move(trigger, address);
-	else
-		recover(thread, trigger, address);
-}
-
 static void aim_region(struct pmk_cpu *cpu, const struct pmk_pass *pass)
 {
-	unsigned int role;
+	struct pmk_trigger *trigger;
 
-	for (role = 0; role < region_of(pass)->nr_triggers; role++) {
-		struct pmk_trigger *trigger = &cpu->triggers[pass->region][role];
-		unsigned long address = aim_of(cpu->thread, pass, trigger);
+	for_each_trigger(trigger, cpu, pass) {
+		unsigned long address = aim_of(pass, trigger);
 
 		if (address != trigger->address)
-			move(cpu->thread, trigger, address);
+			pmk_trigger_move(trigger, address);
 	}
 }
 
-void pmk_traps_arm(struct pmk_cpu *cpu, struct pmk_thread *thread)
+/* Both go through perf, so that the copy from which KVM reloads the registers is right. */
+void pmk_traps_arm(struct pmk_cpu *cpu)
 {
-	unsigned int i, role;
+	struct pmk_trigger *trigger;
+	struct pmk_pass *pass;
 
-	for (i = 0; i < pmk_session.nr_regions; i++) {
-		for (role = 0; role < pmk_session.regions[i].nr_triggers; role++) {
-			struct pmk_trigger *trigger = &cpu->triggers[i][role];
-
-			pmk_trigger_install(trigger, aim_of(thread, &thread->passes[i], trigger));
+	for_each_pass(pass, cpu->thread) {
+		for_each_trigger(trigger, cpu, pass) {
+			trigger->pass = pass;
+			pmk_trigger_install(trigger, aim_of(pass, trigger));
 		}
 	}
 }
 
-unsigned int pmk_traps_disarm(struct pmk_cpu *cpu)
+void pmk_traps_disarm(struct pmk_cpu *cpu)
 {
-	unsigned int i, role, hazards = 0;
+	struct pmk_trigger *trigger;
+	struct pmk_pass *pass;
 
-	for (i = 0; i < pmk_session.nr_regions; i++) {
-		for (role = 0; role < pmk_session.regions[i].nr_triggers; role++) {
-			struct pmk_trigger *trigger = &cpu->triggers[i][role];
-
-			if (!pmk_arch_in_place(trigger))
-				hazards = PMK_HAZARD_TAMPERED;
+	for_each_pass(pass, cpu->thread) {
+		for_each_trigger(trigger, cpu, pass) {
 			pmk_trigger_install(trigger, PMK_NOWHERE);
+			trigger->pass = NULL;
 		}
 	}
-	return hazards;
 }
 
 /*
@@ -141,13 +123,12 @@ static void step_over(struct pmk_cpu *cpu, struct pmk_pass *pass, struct pt_regs
 	aim_region(cpu, pass);
 }
 
-static bool would_trap_again(const struct pmk_cpu *cpu, const struct pmk_trigger *fired,
-			     unsigned long ip)
+static __always_inline bool would_trap_again(const struct pmk_trigger *fired, unsigned long ip)
 {
-	unsigned int role;
+	const struct pmk_trigger *trigger;
 
-	for (role = 0; role < pmk_session.regions[fired->region].nr_triggers; role++)
-		if (cpu->triggers[fired->region][role].address == ip)
+	for_each_trigger(trigger, fired->cpu, fired->pass)
+		if (trigger->address == ip)
 			return true;
 	return fired->on_data;
 }
@@ -182,7 +163,7 @@ static bool is_within(const struct pmk_pass *pass, unsigned long sp)
 {
 	unsigned long top = pass->frame.sp;
 
-	if (top - sp < NEAR_FRAME || region_of(pass)->in_kernel)
+	if (top - sp < NEAR_FRAME || pass->region->in_kernel)
 		return true;
 	/* A signal handler is part of the pass, on whatever stack. */
 	if (on_sig_stack(sp) && !on_sig_stack(top))
@@ -192,12 +173,10 @@ static bool is_within(const struct pmk_pass *pass, unsigned long sp)
 
 void pmk_traps_check_frames(struct pmk_cpu *cpu, unsigned long sp)
 {
-	unsigned int i;
+	struct pmk_pass *pass;
 
-	for (i = 0; i < pmk_session.nr_regions; i++) {
-		struct pmk_pass *pass = &cpu->thread->passes[i];
-
-		if (pass->inside && region_of(pass)->kind == PMK_REGION_FUNCTION &&
+	for_each_pass(pass, cpu->thread) {
+		if (pass->inside && pass->region->kind == PMK_REGION_FUNCTION &&
 		    !is_within(pass, sp)) {
 			pmk_pass_leave(cpu, pass, PMK_END_UNWOUND);
 			aim_region(cpu, pass);
@@ -205,53 +184,72 @@ void pmk_traps_check_frames(struct pmk_cpu *cpu, unsigned long sp)
 	}
 }
 
-static __always_inline void at_code_range(struct pmk_cpu *cpu, struct pmk_trigger *trigger,
-					  struct pmk_pass *pass, struct pt_regs *regs)
+/* One trap at one trigger. Its users are inlined, so it lives in registers. */
+struct trap {
+	struct pmk_cpu *cpu;
+	struct pmk_thread *thread;
+	struct pmk_trigger *trigger;
+	struct pmk_pass *pass;
+	struct pt_regs *regs;
+	bool plain; /* a constant: see struct pmk_session */
+};
+
+static __always_inline void enter(const struct trap *trap)
 {
-	struct pmk_thread *thread = cpu->thread;
+	pmk_pass_enter_quickly(trap->cpu, trap->thread, trap->pass, trap->plain);
+}
+
+static __always_inline void leave(const struct trap *trap)
+{
+	pmk_pass_leave_quickly(trap->cpu, trap->thread, trap->pass, trap->plain);
+}
+
+static __always_inline void at_code_range(const struct trap *trap)
+{
+	struct pmk_pass *pass = trap->pass;
 
 	if (pass->inside) {
 		unsigned long start;
 
-		pmk_pass_leave(cpu, pass, PMK_END_REACHED);
-		start = next_start(thread, pass);
-		if (likely(start != trigger->address)) {
-			move(thread, trigger, start);
+		leave(trap);
+		start = next_start(pass, trap->plain);
+		if (likely(start != trap->trigger->address)) {
+			pmk_trigger_move(trap->trigger, start);
 			return;
 		}
 	}
-	move(thread, trigger, point_of(thread, pass, PMK_END));
-	pmk_pass_enter(cpu, pass);
+	pmk_trigger_move(trap->trigger, point_of(pass, PMK_END));
+	enter(trap);
 }
 
-static bool same_data(const struct pmk_thread *thread, const struct pmk_pass *pass)
+static bool ends_where_it_starts(const struct pmk_pass *pass)
 {
-	const struct pmk_point *points = region_of(pass)->points;
+	const struct pmk_point *points = pass->region->points;
 
-	return next_start(thread, pass) == point_of(thread, pass, PMK_END) &&
+	return next_start(pass, false) == point_of(pass, PMK_END) &&
 	       points[PMK_START].access == points[PMK_END].access;
 }
 
-static __always_inline void at_data_range(struct pmk_cpu *cpu, struct pmk_trigger *trigger,
-					  struct pmk_pass *pass, struct pt_regs *regs)
+static __always_inline void at_data_range(const struct trap *trap)
 {
-	if (trigger->role == PMK_END && pass->inside) {
-		pmk_pass_leave(cpu, pass, PMK_END_REACHED);
-		if (same_data(cpu->thread, pass))
-			pmk_pass_enter(cpu, pass);
-	} else if (trigger->role == PMK_START && !pass->inside) {
-		pmk_pass_enter(cpu, pass);
+	struct pmk_pass *pass = trap->pass;
+
+	if (trap->trigger->role == PMK_END && pass->inside) {
+		leave(trap);
+		if (ends_where_it_starts(pass))
+			enter(trap);
+	} else if (trap->trigger->role == PMK_START && !pass->inside) {
+		enter(trap);
 	}
-	aim_region(cpu, pass);
+	aim_region(trap->cpu, pass);
 }
 
 /* @guard is the region's PMK_END trigger, and any others follow it. */
-static __always_inline void aim_guards(struct pmk_thread *thread, struct pmk_trigger *guard,
-				       const struct pmk_frame *frame)
+static __always_inline void aim_guards(struct pmk_trigger *guard, const struct pmk_frame *frame)
 {
-	move(thread, guard, frame ? pmk_arch_guard(frame, PMK_END) : PMK_NOWHERE);
+	pmk_trigger_move(guard, frame ? pmk_arch_guard(frame, PMK_END) : PMK_NOWHERE);
 	if (PMK_ARCH_STEPS)
-		move(thread, guard + 1, frame ? pmk_arch_guard(frame, PMK_SPARE) : PMK_NOWHERE);
+		pmk_trigger_move(guard + 1, frame ? pmk_arch_guard(frame, PMK_SPARE) : PMK_NOWHERE);
 }
 
 /* A call within a call, or a jump back to the start, belongs to the outermost one. */
@@ -265,149 +263,164 @@ static noinline bool continues_call(const struct pmk_pass *pass, struct pt_regs 
 	return is_within(pass, frame.sp);
 }
 
-static __always_inline void at_call(struct pmk_cpu *cpu, struct pmk_trigger *trigger,
-				    struct pmk_pass *pass, struct pt_regs *regs)
+static __always_inline void at_call(const struct trap *trap)
 {
+	struct pmk_pass *pass = trap->pass;
+
 	if (unlikely(pass->inside)) {
-		if (continues_call(pass, regs))
+		if (continues_call(pass, trap->regs))
 			return;
-		pmk_pass_leave(cpu, pass, PMK_END_UNWOUND);
+		pmk_pass_leave(trap->cpu, pass, PMK_END_UNWOUND);
 	}
-	if (unlikely(next_start(cpu->thread, pass) == PMK_NOWHERE)) {
-		aim_region(cpu, pass);
+	if (!trap->plain && next_start(pass, false) == PMK_NOWHERE) {
+		aim_region(trap->cpu, pass);
 		return;
 	}
-	pmk_arch_read_frame(&pass->frame, regs);
-	aim_guards(cpu->thread, trigger + PMK_END, &pass->frame);
-	pmk_pass_enter(cpu, pass);
+	pmk_arch_read_frame(&pass->frame, trap->regs);
+	aim_guards(trap->trigger + PMK_END, &pass->frame);
+	enter(trap);
 }
 
 static noinline void at_dead_frame(struct pmk_cpu *cpu, struct pmk_pass *pass, struct pt_regs *regs)
 {
-	struct pmk_trigger *start = cpu->triggers[pass->region];
+	const struct trap call = { cpu, cpu->thread, triggers_of(cpu, pass), pass, regs, false };
 
 	pmk_pass_leave(cpu, pass, PMK_END_UNWOUND);
 	/* A new call may have revealed it, in a trap that the start has already seen. */
-	if (instruction_pointer(regs) == start->address)
-		at_call(cpu, start, pass, regs);
+	if (instruction_pointer(regs) == call.trigger->address)
+		at_call(&call);
 	else
 		aim_region(cpu, pass);
 }
 
-static __always_inline void at_guard(struct pmk_cpu *cpu, struct pmk_trigger *trigger,
-				     struct pmk_pass *pass, struct pt_regs *regs)
+static __always_inline void at_guard(const struct trap *trap)
 {
+	struct pmk_pass *pass = trap->pass;
 	enum pmk_verdict verdict;
 
 	if (unlikely(!pass->inside))
 		return;
-	verdict = pmk_arch_judge(&pass->frame, trigger->role, regs);
+	verdict = pmk_arch_judge(&pass->frame, trap->trigger->role, trap->regs);
 	if (likely(verdict == PMK_RETURNED)) {
-		pmk_pass_leave(cpu, pass, PMK_END_REACHED);
-		if (PMK_ARCH_STEPS)
-			aim_region(cpu, pass);
-		else
-			aim_guards(cpu->thread, trigger, NULL);
+		leave(trap);
+		aim_guards(trap->trigger, NULL);
 	} else if (verdict == PMK_UNWOUND) {
-		at_dead_frame(cpu, pass, regs);
+		at_dead_frame(trap->cpu, pass, trap->regs);
 	}
 }
 
-static __always_inline void count_trap(struct pmk_thread *thread, const struct pmk_trigger *trigger,
-				       unsigned long ip)
+/* Several triggers can share a trap, which counts once. */
+static __always_inline void count_trap(const struct trap *trap, unsigned long ip)
 {
-	if (likely(ip != thread->trap_ip || thread->trap_triggers & trigger->bit)) {
-		thread->traps++;
-		thread->trap_ip = ip;
-		thread->trap_triggers = trigger->bit;
-	} else {
-		thread->trap_triggers |= trigger->bit;
-	}
-}
-
-/* A register held an address that we had moved it from: see pmk_arch_in_place(). */
-static noinline void at_stray_trap(struct pmk_cpu *cpu, struct pmk_trigger *trigger)
-{
-	if (pmk_arch_in_place(trigger))
-		return;
-	if (cpu->thread) {
-		atomic64_inc(&pmk_session.lost_tasks);
-		pmk_passes_flag(cpu->thread, PMK_HAZARD_TAMPERED);
-	}
-	pmk_trigger_install(trigger, trigger->address);
-}
-
-typedef void trap_fn(struct pmk_cpu *cpu, struct pmk_trigger *trigger, struct pmk_pass *pass,
-		     struct pt_regs *regs);
-
-/* Inlined into a handler for each kind of trigger: a pass has few instructions to spend. */
-static __always_inline void handle(struct perf_event *event, struct pt_regs *regs, trap_fn *act)
-{
-	struct pmk_trigger *trigger = event->overflow_handler_context;
-	struct pmk_cpu *cpu = this_cpu_ptr(&pmk_cpu);
-	unsigned long ip = instruction_pointer(regs);
-	struct pmk_thread *thread = cpu->thread;
+	struct pmk_thread *thread = trap->thread;
 	struct pmk_pass *pass;
 
-	if (!pmk_cpu_trylock(cpu))
+	/* Between passes this counts for nothing: the next one starts from zero. */
+	if (trap->plain) {
+		trap->pass->record.triggers++;
 		return;
-	if (unlikely(!thread || (ip != trigger->address && !trigger->on_data))) {
-		at_stray_trap(cpu, trigger);
-		goto unlock;
 	}
-
-	pass = &thread->passes[trigger->region];
-	count_trap(thread, trigger, ip);
-	if (PMK_ARCH_STEPS && ip == pass->step_to) {
-		finish_step(cpu, pass, regs);
-		goto unlock;
+	if (ip == thread->trap_ip && !(thread->trap_triggers & trap->trigger->bit)) {
+		thread->trap_triggers |= trap->trigger->bit;
+		return;
 	}
-	if (PMK_ARCH_STEPS)
-		pass->step_to = 0;
-	/* The scheduler loads a thread a little before it becomes the current one. */
-	if (likely(thread->task == current))
-		act(cpu, trigger, pass, regs);
-	if (PMK_ARCH_STEPS && would_trap_again(cpu, trigger, ip))
-		step_over(cpu, pass, regs, false);
-unlock:
-	pmk_cpu_unlock_tried(cpu);
+	thread->trap_ip = ip;
+	thread->trap_triggers = trap->trigger->bit;
+	for_each_open_pass(pass, thread)
+		pass->record.triggers++;
 }
 
-#define DEFINE_HANDLER(name)                                                               \
-	static void handle_##name(struct perf_event *event, struct perf_sample_data *data, \
-				  struct pt_regs *regs)                                    \
-	{                                                                                  \
-		handle(event, regs, at_##name);                                            \
+static __always_inline void dispatch(const struct trap *trap, void (*act)(const struct trap *))
+{
+	unsigned long ip = instruction_pointer(trap->regs);
+	struct pmk_pass *pass = trap->pass;
+
+	/* An earlier handler of the same trap has moved it. */
+	if (!trap->plain && ip != trap->trigger->address && !trap->trigger->on_data)
+		return;
+	count_trap(trap, ip);
+
+	if (PMK_ARCH_STEPS && unlikely(pass->step_to)) {
+		if (ip == pass->step_to) {
+			finish_step(trap->cpu, pass, trap->regs);
+			return;
+		}
+		/* A signal has come between. */
+		pass->step_to = 0;
+		aim_region(trap->cpu, pass);
+	}
+	/* The scheduler loads a thread a little before it becomes the current one. */
+	if (trap->plain || trap->thread->task == current)
+		act(trap);
+	if (PMK_ARCH_STEPS && would_trap_again(trap->trigger, ip))
+		step_over(trap->cpu, pass, trap->regs, false);
+}
+
+/*
+ * A plain session has no sampling and no kernel breakpoint, so with interrupts
+ * off nothing can come that would need the lock.
+ */
+static __always_inline void handle(struct perf_event *event, struct pt_regs *regs, bool plain,
+				   void (*act)(const struct trap *))
+{
+	struct pmk_trigger *trigger = event->overflow_handler_context;
+	struct pmk_cpu *cpu = trigger->cpu;
+	const struct trap trap = { cpu, cpu->thread, trigger, trigger->pass, regs, plain };
+
+	if (unlikely(!trap.pass || trigger->address == PMK_NOWHERE) ||
+	    (!plain && !pmk_cpu_trylock(cpu)))
+		return;
+	dispatch(&trap, act);
+	if (!plain)
+		pmk_cpu_unlock_tried(cpu);
+}
+
+#define DEFINE_HANDLER(name, plain, act)                                          \
+	static void name(struct perf_event *event, struct perf_sample_data *data, \
+			 struct pt_regs *regs)                                    \
+	{                                                                         \
+		handle(event, regs, plain, act);                                  \
 	}
 
-DEFINE_HANDLER(code_range)
-DEFINE_HANDLER(data_range)
-DEFINE_HANDLER(call)
-DEFINE_HANDLER(guard)
+DEFINE_HANDLER(on_plain_code_range, true, at_code_range)
+DEFINE_HANDLER(on_plain_call, true, at_call)
+DEFINE_HANDLER(on_plain_guard, true, at_guard)
+DEFINE_HANDLER(on_code_range, false, at_code_range)
+DEFINE_HANDLER(on_data_range, false, at_data_range)
+DEFINE_HANDLER(on_call, false, at_call)
+DEFINE_HANDLER(on_guard, false, at_guard)
+
+static perf_overflow_handler_t handler_for(const struct pmk_region *region, enum pmk_role role)
+{
+	bool plain = pmk_session.plain;
+
+	if (region->kind == PMK_REGION_FUNCTION && role == PMK_START)
+		return plain ? on_plain_call : on_call;
+	if (region->kind == PMK_REGION_FUNCTION)
+		return plain ? on_plain_guard : on_guard;
+	if (region->nr_triggers == 1)
+		return plain ? on_plain_code_range : on_code_range;
+	return on_data_range;
+}
 
 static int create_trigger(struct pmk_cpu *cpu, unsigned int index, enum pmk_role role)
 {
 	const struct pmk_region *region = &pmk_session.regions[index];
 	struct pmk_trigger *trigger = &cpu->triggers[index][role];
 	struct pmk_point like = { .access = PMK_ACCESS_EXECUTE, .length = 1 };
-	perf_overflow_handler_t handler;
 
-	if (region->kind == PMK_REGION_RANGE) {
-		handler = region->nr_triggers == 1 ? handle_code_range : handle_data_range;
-		if (role != PMK_SPARE)
-			like = region->points[role];
-	} else {
-		handler = role == PMK_START ? handle_call : handle_guard;
-		if (role == PMK_END && PMK_ARCH_RETURN_ACCESS != PMK_ACCESS_EXECUTE)
-			like.access = PMK_ARCH_RETURN_ACCESS;
-		else
-			like = region->points[PMK_START];
-	}
+	if (region->kind == PMK_REGION_RANGE && role != PMK_SPARE)
+		like = region->points[role];
+	else if (role == PMK_END && PMK_ARCH_RETURN_ACCESS != PMK_ACCESS_EXECUTE)
+		like.access = PMK_ARCH_RETURN_ACCESS;
+	else if (region->kind == PMK_REGION_FUNCTION)
+		like = region->points[PMK_START];
 
-	trigger->region = index;
+	trigger->cpu = cpu;
 	trigger->role = role;
 	trigger->bit = BIT(index * PMK_NR_ROLES + role);
-	return pmk_trigger_create(trigger, cpu->id, &like, region->in_kernel, handler);
+	return pmk_trigger_create(trigger, cpu->id, &like, region->in_kernel,
+				  handler_for(region, role));
 }
 
 int pmk_traps_create(struct pmk_cpu *cpu, struct netlink_ext_ack *extack)

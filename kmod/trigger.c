@@ -25,6 +25,7 @@ int pmk_trigger_create(struct pmk_trigger *trigger, unsigned int cpu, const stru
 
 	hw_breakpoint_init(&attr);
 	attr.disabled = true;
+	attr.sample_type = PERF_SAMPLE_PERIOD; /* the shortest way to the handler */
 	attr.exclude_kernel = !in_kernel;
 	attr.bp_type = types[like->access];
 	attr.bp_addr = PMK_NOWHERE;
@@ -64,9 +65,10 @@ void pmk_trigger_install(struct pmk_trigger *trigger, unsigned long address)
 	unsigned long others;
 
 	event->pmu->del(event, 0);
-	others = pmk_arch_slots_in_use();
+	others = pmk_arch_slots_in_use(trigger);
 	counter_arch_bp(event)->address = pmk_arch_register_value(trigger, address);
 	event->pmu->add(event, PERF_EF_START);
-	pmk_arch_note_slot(trigger, others);
+	trigger->slot = pmk_arch_first_slot(pmk_arch_slots_in_use(trigger) & ~others);
+	trigger->scheduled = event->tstamp;
 	trigger->address = address;
 }

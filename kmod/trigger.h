@@ -7,6 +7,9 @@
 
 #include "session.h"
 
+struct pmk_cpu;
+struct pmk_pass;
+
 /* Where a trigger rests: no program maps the first page, or jumps to its end. */
 #define PMK_NOWHERE (PAGE_SIZE - 8)
 
@@ -17,8 +20,10 @@
 struct pmk_trigger {
 	struct perf_event *event;
 	unsigned long address;
-	unsigned int slot; /* the debug register, where the architecture needs it */
-	unsigned int region;
+	unsigned int slot; /* the debug register, unless perf has rescheduled the event */
+	u64 scheduled; /* the event's time stamp when @slot was found */
+	struct pmk_pass *pass; /* of the loaded thread, or NULL */
+	struct pmk_cpu *cpu;
 	enum pmk_role role;
 	u32 bit; /* tells it from the CPU's other triggers */
 	bool on_data;

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What differs between architectures in breakpoints, calls and interrupts. */
+/* What differs between architectures in breakpoints, calls and clocks. */
 #ifndef PMK_ARCH_H
 #define PMK_ARCH_H
 
 #include <linux/ptrace.h>
+#include <linux/sched/clock.h>
 #include <linux/uaccess.h>
 
 #include "trigger.h"
@@ -26,5 +27,23 @@ enum pmk_verdict {
 #else
 #include "arch/arm64.h"
 #endif
+
+/*
+ * A hundred instructions quicker than pmk_trigger_install(). That is needed
+ * only once perf has rescheduled the event, perhaps into another register.
+ */
+static __always_inline void pmk_trigger_move(struct pmk_trigger *trigger, unsigned long address)
+{
+	struct perf_event *event = trigger->event;
+
+	if (unlikely(event->tstamp != trigger->scheduled)) {
+		pmk_trigger_install(trigger, address);
+		return;
+	}
+	trigger->address = address;
+	address = pmk_arch_register_value(trigger, address);
+	counter_arch_bp(event)->address = address;
+	pmk_arch_write_register(trigger, address);
+}
 
 #endif /* PMK_ARCH_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Just enough of A64 to tell where a branch will go. */
+/* The debug registers by number, and just enough of A64 to tell where a branch will go. */
 #include <linux/bitfield.h>
 #include <asm/insn.h>
 
@@ -24,6 +24,51 @@
 
 #define OFFSET(field, insn) \
 	(sign_extend64(FIELD_GET(field, insn), HWEIGHT32(field) - 1) * PMK_ARCH_CODE_LENGTH)
+
+/* An instruction names its register, so there is one for each. */
+#define FOR_EACH_SLOT(action)                                                                     \
+	action(0) action(1) action(2) action(3) action(4) action(5) action(6) action(7) action(8) \
+		action(9) action(10) action(11) action(12) action(13) action(14) action(15)
+
+#define READ_CONTROL(n) \
+	case n:         \
+		return on_data ? read_sysreg(dbgwcr##n##_el1) : read_sysreg(dbgbcr##n##_el1);
+
+#define WRITE_VALUE(n)                                        \
+	case n:                                               \
+		if (trigger->on_data)                         \
+			write_sysreg(value, dbgwvr##n##_el1); \
+		else                                          \
+			write_sysreg(value, dbgbvr##n##_el1); \
+		break;
+
+static u64 read_control(unsigned int slot, bool on_data)
+{
+	switch (slot) {
+		FOR_EACH_SLOT(READ_CONTROL)
+	}
+	return 0;
+}
+
+unsigned long pmk_arch_slots_in_use(const struct pmk_trigger *trigger)
+{
+	unsigned int slot, count = trigger->on_data ? get_num_wrps() : get_num_brps();
+	unsigned long slots = 0;
+
+	/* The enable bit may be off for a step, but an installed one has some other bit set. */
+	for (slot = 0; slot < count; slot++)
+		if (read_control(slot, trigger->on_data))
+			slots |= BIT(slot);
+	return slots;
+}
+
+/* The return from the trap synchronizes it. */
+void pmk_arch_write_register(const struct pmk_trigger *trigger, unsigned long value)
+{
+	switch (trigger->slot) {
+		FOR_EACH_SLOT(WRITE_VALUE)
+	}
+}
 
 static bool condition_holds(unsigned int condition, unsigned long pstate)
 {

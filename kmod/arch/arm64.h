@@ -46,25 +46,31 @@ static inline unsigned long pmk_arch_register_value(const struct pmk_trigger *tr
 	return ALIGN_DOWN(address, trigger->on_data ? 8 : PMK_ARCH_CODE_ALIGNMENT);
 }
 
-static inline unsigned long pmk_arch_slots_in_use(void)
+/* A bit for each enabled register of the trigger's kind. */
+unsigned long pmk_arch_slots_in_use(const struct pmk_trigger *trigger);
+
+static inline unsigned int pmk_arch_first_slot(unsigned long slots)
 {
-	return 0;
+	return __ffs(slots);
 }
 
-static inline void pmk_arch_note_slot(struct pmk_trigger *trigger, unsigned long others)
+void pmk_arch_write_register(const struct pmk_trigger *trigger, unsigned long value);
+
+struct pmk_clock {
+};
+
+static inline u64 pmk_arch_clock(const struct pmk_clock *clock)
+{
+	return local_clock();
+}
+
+static inline void pmk_arch_set_clock(struct pmk_clock *clock)
 {
 }
 
-/* Every move goes through perf's driver, so its copy is never stale. */
-static inline bool pmk_arch_in_place(const struct pmk_trigger *trigger)
+static inline void pmk_arch_copy_words(void *to, const void *from, size_t size)
 {
-	return true;
-}
-
-static inline void pmk_arch_move(struct pmk_trigger *trigger, unsigned long address)
-{
-	if (address != trigger->address)
-		pmk_trigger_install(trigger, address);
+	__memcpy(to, from, size);
 }
 
 /* XPACLRI does nothing where there is no pointer authentication. */

@@ -2,7 +2,9 @@
 #ifndef PMK_ARCH_X86_H
 #define PMK_ARCH_X86_H
 
+#include <linux/math64.h>
 #include <asm/debugreg.h>
+#include <asm/tsc.h>
 
 #define PMK_ARCH_CODE_ALIGNMENT 1
 #define PMK_ARCH_CODE_LENGTH sizeof(long)
@@ -41,32 +43,50 @@ static inline unsigned long pmk_arch_register_value(const struct pmk_trigger *tr
 	return address;
 }
 
-static inline unsigned long pmk_arch_slots_in_use(void)
+static inline unsigned long pmk_arch_slots_in_use(const struct pmk_trigger *trigger)
 {
 	return __this_cpu_read(cpu_dr7);
 }
 
-static inline void pmk_arch_note_slot(struct pmk_trigger *trigger, unsigned long others)
+static inline unsigned int pmk_arch_first_slot(unsigned long slots)
 {
-	trigger->slot = __ffs(pmk_arch_slots_in_use() & ~others) / DR_ENABLE_SIZE % HBP_NUM;
+	return __ffs(slots) / DR_ENABLE_SIZE;
 }
 
-/*
- * Perf may have reshuffled the registers, and KVM reloads them from a copy
- * that pmk_arch_move() cannot reach.
- */
-static __always_inline bool pmk_arch_in_place(const struct pmk_trigger *trigger)
+static __always_inline void pmk_arch_write_register(const struct pmk_trigger *trigger,
+						    unsigned long value)
 {
-	return (pmk_arch_slots_in_use() >> (trigger->slot * DR_ENABLE_SIZE) & DR_GLOBAL_ENABLE) &&
-	       native_get_debugreg(trigger->slot & (HBP_NUM - 1)) == trigger->address;
+	if (likely(!trigger->slot))
+		native_set_debugreg(0, value);
+	else
+		native_set_debugreg(trigger->slot & (HBP_NUM - 1), value);
 }
 
-/* A hundred instructions quicker than pmk_trigger_install(), for one that is in place. */
-static __always_inline void pmk_arch_move(struct pmk_trigger *trigger, unsigned long address)
+/* The scheduler's clock, for a tenth of the price, until the thread leaves the CPU. */
+struct pmk_clock {
+	u64 offset;
+	u64 scale; /* nanoseconds in 2^32 ticks */
+};
+
+static __always_inline u64 pmk_arch_clock(const struct pmk_clock *clock)
 {
-	native_set_debugreg(trigger->slot & (HBP_NUM - 1), address);
-	counter_arch_bp(trigger->event)->address = address;
-	trigger->address = address;
+	return clock->offset + mul_u64_u64_shr(rdtsc(), clock->scale, 32);
+}
+
+/* The TSC may differ between CPUs, and start again after a suspend. */
+static inline void pmk_arch_set_clock(struct pmk_clock *clock)
+{
+	u64 now;
+
+	clock->scale = div_u64((u64)NSEC_PER_MSEC << 32, tsc_khz ?: USEC_PER_SEC);
+	now = local_clock();
+	clock->offset += now - pmk_arch_clock(clock);
+}
+
+static __always_inline void pmk_arch_copy_words(void *to, const void *from, size_t size)
+{
+	size /= sizeof(u64);
+	asm volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
 static inline unsigned long pmk_x86_read_stack(const struct pt_regs *regs, unsigned long sp)

@@ -17,7 +17,6 @@
 #define LS_CFG_NO_SPEC_LOCK_MAP BIT_ULL(54)
 
 static bool has_global_control;
-static bool can_set_ls_cfg;
 
 enum amd_quirk {
 	QUIRK_SPEC_LOCK_MAP,
@@ -100,11 +99,29 @@ static bool ls_cfg_takes_bit(void)
 	return new &LS_CFG_NO_SPEC_LOCK_MAP;
 }
 
+static u32 global_control(void)
+{
+	return has_global_control ? MSR_AMD64_PERF_CNTR_GLOBAL_CTL : 0;
+}
+
+static bool sets_ls_cfg(const struct pmk_pmu_cpu *pmu)
+{
+	return pmk_pmu_has_quirk(QUIRK_SPEC_LOCK_MAP) && !pmu->hazards;
+}
+
 static int claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
 {
-	can_set_ls_cfg = pmk_pmu_has_quirk(QUIRK_SPEC_LOCK_MAP) && ls_cfg_takes_bit();
+	int err = pmk_x86_claim(pmu, extack);
+
+	pmk_x86_expect(pmu, global_control(), pmu->set->numbers, U64_MAX, PMK_HAZARD_TAMPERED);
+	if (pmk_pmu_has_quirk(QUIRK_SPEC_LOCK_MAP) && !ls_cfg_takes_bit())
+		pmu->hazards = PMK_HAZARD_ERRATUM;
+	/* Linux rewrites the register when it switches SSBD on early Zens. */
+	if (sets_ls_cfg(pmu))
+		pmk_x86_expect(pmu, MSR_AMD64_LS_CFG, LS_CFG_NO_SPEC_LOCK_MAP, U64_MAX,
+			       PMK_HAZARD_ERRATUM);
 	pmu->saved_private = LS_CFG_NO_SPEC_LOCK_MAP;
-	return pmk_x86_claim(pmu, extack);
+	return err;
 }
 
 static void clear_overflows(struct pmk_pmu_cpu *pmu)
@@ -121,15 +138,10 @@ static void release(struct pmk_pmu_cpu *pmu)
 		pmk_x86_update_msr(MSR_AMD64_LS_CFG, LS_CFG_NO_SPEC_LOCK_MAP, 0);
 }
 
-static u32 global_control(void)
-{
-	return has_global_control ? MSR_AMD64_PERF_CNTR_GLOBAL_CTL : 0;
-}
-
-static void start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+static void start(struct pmk_pmu_cpu *pmu, const u64 *counts)
 {
 	/* SMT siblings share the bit: whichever finds it clear will clear it in the end. */
-	if (can_set_ls_cfg)
+	if (sets_ls_cfg(pmu))
 		pmu->saved_private &= pmk_x86_update_msr(MSR_AMD64_LS_CFG, LS_CFG_NO_SPEC_LOCK_MAP,
 							 U64_MAX);
 	pmk_x86_hold(pmu->set, global_control());
@@ -144,29 +156,15 @@ static void stop(struct pmk_pmu_cpu *pmu)
 	pmk_x86_unhold(pmu->set, global_control());
 }
 
-static unsigned int verify(const struct pmk_pmu_cpu *pmu)
-{
-	const struct pmk_counter_set *set = pmu->set;
-
-	if (!pmk_x86_selectors_intact(set) ||
-	    (has_global_control && set->numbers & ~native_rdmsrq(MSR_AMD64_PERF_CNTR_GLOBAL_CTL)))
-		return PMK_HAZARD_TAMPERED;
-	/* Linux rewrites the register when it switches SSBD on early Zens. */
-	if (can_set_ls_cfg ? !(native_rdmsrq(MSR_AMD64_LS_CFG) & LS_CFG_NO_SPEC_LOCK_MAP) :
-			     pmk_pmu_has_quirk(QUIRK_SPEC_LOCK_MAP))
-		return PMK_HAZARD_ERRATUM;
-	return 0;
-}
-
 static bool can_count_smis(bool held)
 {
 	return held;
 }
 
 /* When perf reschedules a counting event, it loads the value that it last read. */
-static u32 read_smis(const struct pmk_pmu_cpu *pmu)
+static u32 smi_register(const struct pmk_pmu_cpu *pmu)
 {
-	return native_read_pmc(pmu->placeholder->hw.idx);
+	return pmu->placeholder ? pmu->placeholder->hw.event_base : 0;
 }
 
 const struct pmk_pmu_ops pmk_amd_ops = {
@@ -181,9 +179,8 @@ const struct pmk_pmu_ops pmk_amd_ops = {
 	.start = start,
 	.stop = stop,
 	.switch_clears_counters = pmk_x86_switch_clears_counters,
-	.verify = verify,
 	.reload_leader = pmk_x86_reload_leader,
 	.clear_overflows = clear_overflows,
 	.can_count_smis = can_count_smis,
-	.read_smis = read_smis,
+	.smi_register = smi_register,
 };

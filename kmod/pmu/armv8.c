@@ -56,6 +56,7 @@ static int encode(struct pmk_counter_set *set, struct pmk_counter *counter,
 	if (counter->extra)
 		return pmk_refuse(extack, -EINVAL, "an Arm event has no extra register");
 
+	counter->read_index = counter->number;
 	counter->control = counter->config | TYPE_EXCLUDE_EL0 | TYPE_EXCLUDE_EL1;
 	if (counter->modes & PMK_MODE_USER)
 		counter->control &= ~TYPE_EXCLUDE_EL0;
@@ -98,7 +99,7 @@ static int claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
 			extack, -EBUSY,
 			"a counter is busy: sampling takes one for itself, and so may perf or firmware; measure fewer events");
 	for_each_counter(counter, pmu->set) {
-		pmk_armv8_select(counter);
+		pmk_armv8_select(counter->number);
 		pmu->saved_control[counter->slot] = read_sysreg(pmxevtyper_el0);
 	}
 	return 0;
@@ -109,30 +110,30 @@ static void release(struct pmk_pmu_cpu *pmu)
 	const struct pmk_counter *counter;
 
 	for_each_counter(counter, pmu->set) {
-		pmk_armv8_select(counter);
+		pmk_armv8_select(counter->number);
 		write_sysreg(pmu->saved_control[counter->slot], pmxevtyper_el0);
 	}
 	write_sysreg(pmu->set->numbers, pmovsclr_el0);
 }
 
 static void write_count(const struct pmk_pmu_cpu *pmu, const struct pmk_counter *counter,
-			const struct pmk_counts *counts)
+			const u64 *counts)
 {
-	pmk_armv8_select(counter);
-	write_sysreg(counts->slots[counter->slot] & pmu->set->width_mask, pmxevcntr_el0);
+	pmk_armv8_select(counter->number);
+	write_sysreg(counts[counter->slot] & pmu->mask, pmxevcntr_el0);
 }
 
-static void reload_leader(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+static void reload_leader(struct pmk_pmu_cpu *pmu, const u64 *counts)
 {
 	struct perf_event *event = pmu->placeholder;
 
 	write_count(pmu, pmu->set->leader, counts);
 	event->pmu->stop(event, PERF_EF_UPDATE);
-	local64_set(&event->hw.period_left, max_t(s64, -counts->slots[0], 1));
+	local64_set(&event->hw.period_left, max_t(s32, -(u32)counts[0], 1));
 	event->pmu->start(event, PERF_EF_RELOAD);
 }
 
-static void start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+static void start(struct pmk_pmu_cpu *pmu, const u64 *counts)
 {
 	const struct pmk_counter_set *set = pmu->set;
 	const struct pmk_counter *counter;
@@ -161,15 +162,17 @@ static void stop(struct pmk_pmu_cpu *pmu)
 		pmu->placeholder->pmu->stop(pmu->placeholder, PERF_EF_UPDATE);
 }
 
-static unsigned int verify(const struct pmk_pmu_cpu *pmu)
+unsigned int pmk_pmu_verify(const struct pmk_pmu_cpu *pmu)
 {
 	const struct pmk_counter *counter;
 
+	if (!pmu->set)
+		return 0;
 	if (!(read_sysreg(pmcr_el0) & PMCR_ENABLE) ||
 	    pmu->set->numbers & ~read_sysreg(pmcntenset_el0))
 		return PMK_HAZARD_TAMPERED;
 	for_each_counter(counter, pmu->set) {
-		pmk_armv8_select(counter);
+		pmk_armv8_select(counter->number);
 		if (read_sysreg(pmxevtyper_el0) != counter->control)
 			return PMK_HAZARD_TAMPERED;
 	}
@@ -187,6 +190,5 @@ const struct pmk_pmu_ops pmk_armv8_ops = {
 	.release = release,
 	.start = start,
 	.stop = stop,
-	.verify = verify,
 	.reload_leader = reload_leader,
 };

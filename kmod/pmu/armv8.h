@@ -10,16 +10,24 @@
 extern const struct pmk_pmu_ops pmk_armv8_ops;
 
 /* Perf names each counter's registers directly, so the selector is ours. */
-static __always_inline void pmk_armv8_select(const struct pmk_counter *counter)
+static __always_inline void pmk_armv8_select(u32 number)
 {
-	write_sysreg(counter->number, pmselr_el0);
+	write_sysreg(number, pmselr_el0);
 	isb();
 }
 
-static __always_inline u64 pmk_counter_read(const struct pmk_counter *counter)
+static __always_inline u64 pmk_counter_read(u32 number)
 {
-	pmk_armv8_select(counter);
+	pmk_armv8_select(number);
 	return read_sysreg(pmxevcntr_el0);
 }
+
+static __always_inline u32 pmk_pmu_read_smis(const struct pmk_pmu_cpu *pmu)
+{
+	return 0;
+}
+
+/* Returns a hazard if the registers are not as start() left them. */
+unsigned int pmk_pmu_verify(const struct pmk_pmu_cpu *pmu);
 
 #endif /* PMK_PMU_ARMV8_H */

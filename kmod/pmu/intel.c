@@ -224,6 +224,10 @@ static int claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
 	if (native_rdmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL) & pmu->set->fixed_mask)
 		return pmk_x86_refuse_busy(extack);
 	err = pmk_x86_claim(pmu, extack);
+	pmk_x86_expect(pmu, MSR_CORE_PERF_FIXED_CTR_CTRL, pmu->set->fixed_mask,
+		       pmu->set->fixed_control, PMK_HAZARD_TAMPERED);
+	pmk_x86_expect(pmu, MSR_CORE_PERF_GLOBAL_CTRL, pmu->set->numbers, U64_MAX,
+		       PMK_HAZARD_TAMPERED);
 	if (!err && pmk_pmu_has_quirk(QUIRK_SMM_COUNTS))
 		pmu->saved_private = pmk_x86_update_msr(MSR_IA32_DEBUGCTLMSR,
 							DEBUGCTLMSR_FREEZE_IN_SMM, U64_MAX);
@@ -245,7 +249,7 @@ static void release(struct pmk_pmu_cpu *pmu)
 }
 
 /* The shared registers keep the placeholder's bits, which are perf's. */
-static void start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+static void start(struct pmk_pmu_cpu *pmu, const u64 *counts)
 {
 	const struct pmk_counter_set *set = pmu->set;
 
@@ -263,25 +267,14 @@ static void stop(struct pmk_pmu_cpu *pmu)
 	pmk_x86_unhold(pmu->set, MSR_CORE_PERF_GLOBAL_CTRL);
 }
 
-static unsigned int verify(const struct pmk_pmu_cpu *pmu)
-{
-	const struct pmk_counter_set *set = pmu->set;
-
-	if (pmk_x86_selectors_intact(set) &&
-	    (native_rdmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL) & set->fixed_mask) == set->fixed_control &&
-	    !(set->numbers & ~native_rdmsrq(MSR_CORE_PERF_GLOBAL_CTRL)))
-		return 0;
-	return PMK_HAZARD_TAMPERED;
-}
-
 static bool can_count_smis(bool held)
 {
 	return has_smi_count;
 }
 
-static u32 read_smis(const struct pmk_pmu_cpu *pmu)
+static u32 smi_register(const struct pmk_pmu_cpu *pmu)
 {
-	return native_rdmsrq(MSR_SMI_COUNT);
+	return MSR_SMI_COUNT;
 }
 
 const struct pmk_pmu_ops pmk_intel_ops = {
@@ -295,9 +288,8 @@ const struct pmk_pmu_ops pmk_intel_ops = {
 	.start = start,
 	.stop = stop,
 	.switch_clears_counters = pmk_x86_switch_clears_counters,
-	.verify = verify,
 	.reload_leader = pmk_x86_reload_leader,
 	.clear_overflows = clear_overflows,
 	.can_count_smis = can_count_smis,
-	.read_smis = read_smis,
+	.smi_register = smi_register,
 };

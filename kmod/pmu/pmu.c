@@ -14,9 +14,10 @@
 #include "pass.h"
 #include "pmu/pmu.h"
 
-/* Counters this narrow are read so often, far sooner than they can run half their range. */
-#define NARROW_MASK U32_MAX
-#define POLL_NS (20 * NSEC_PER_MSEC)
+/* Far sooner than 32 bits can run half their range. Wider counters can wait. */
+#define POLL_NARROW_NS (20 * NSEC_PER_MSEC)
+#define POLL_WIDE_NS (4 * NSEC_PER_SEC)
+#define NARROW_MASK GENMASK_ULL(38, 0)
 
 struct pmk_pmu pmk_pmu;
 
@@ -146,37 +147,57 @@ int pmk_pmu_add_counter(struct pmk_counter_set *set, unsigned int core_type,
 	return pmk_pmu.ops->encode(set, added, extack);
 }
 
+static ktime_t poll_period(const struct pmk_pmu_cpu *pmu)
+{
+	return pmu->mask <= NARROW_MASK ? POLL_NARROW_NS : POLL_WIDE_NS;
+}
+
 static enum hrtimer_restart poll_counters(struct hrtimer *timer)
 {
 	unsigned long flags;
 	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
 
 	if (cpu) {
-		pmk_passes_flag(cpu->thread, pmk_pmu_read(&cpu->pmu, &cpu->thread->counts));
+		pmk_passes_settle(cpu);
 		pmk_cpu_unlock(cpu, flags);
 	}
-	hrtimer_forward_now(timer, POLL_NS);
+	hrtimer_forward_now(timer,
+			    poll_period(container_of(timer, struct pmk_pmu_cpu, poll_timer)));
 	return HRTIMER_RESTART;
 }
 
 /* Adds back what a counter had when the switch cleared it. */
 static void repair_after_switch(struct irq_work *work)
 {
-	const struct pmk_counter *counter;
 	unsigned long flags;
 	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
+	unsigned int slot;
 
 	if (!cpu)
 		return;
-	for_each_counter(counter, cpu->pmu.set) {
-		u64 *total = &cpu->thread->counts.slots[counter->slot];
-		u64 mask = cpu->pmu.set->width_mask, count = pmk_counter_read(counter);
-		u64 gain = (count - *total) & mask;
+	for (slot = 0; slot < cpu->pmu.nr_slots; slot++) {
+		u64 *count = &cpu->thread->counts[slot];
+		u64 now = pmk_counter_read(cpu->pmu.read_indexes[slot]);
 
-		*total += gain > mask / 2 ? count : gain;
+		if (pmk_pmu_judge_gain(&cpu->pmu, pmk_pmu_gain(&cpu->pmu, *count, now)))
+			*count += now;
+		else
+			*count = now;
 	}
-	pmk_pmu.ops->start(&cpu->pmu, &cpu->thread->counts);
+	pmk_pmu.ops->start(&cpu->pmu, cpu->thread->counts);
 	pmk_cpu_unlock(cpu, flags);
+}
+
+/* A slot that this core type lacks reads some other counter, and user space knows to ignore it. */
+static void lay_out(struct pmk_pmu_cpu *pmu)
+{
+	const struct pmk_counter *counter;
+
+	pmu->nr_slots = pmk_session.nr_slots;
+	pmu->mask = pmu->set->width_mask;
+	memset32(pmu->read_indexes, pmu->set->counters[0].read_index, PMK_MAX_SLOTS);
+	for_each_counter(counter, pmu->set)
+		pmu->read_indexes[counter->slot] = counter->read_index;
 }
 
 int pmk_pmu_claim(struct pmk_pmu_cpu *pmu, unsigned int cpu, const struct pmk_counter_set *set,
@@ -205,9 +226,10 @@ int pmk_pmu_claim(struct pmk_pmu_cpu *pmu, unsigned int cpu, const struct pmk_co
 	local_irq_save(flags);
 	pmu->placeholder = event;
 	pmu->set = set;
+	lay_out(pmu);
 	err = pmk_pmu.ops->claim(pmu, extack);
 	if (err)
-		pmu->set = NULL;
+		memset(pmu, 0, sizeof(*pmu));
 	local_irq_restore(flags);
 	if (err) {
 		perf_event_release_kernel(event);
@@ -217,46 +239,30 @@ int pmk_pmu_claim(struct pmk_pmu_cpu *pmu, unsigned int cpu, const struct pmk_co
 	pmu->after_switch = IRQ_WORK_INIT_HARD(repair_after_switch);
 	hrtimer_setup(&pmu->poll_timer, poll_counters, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL_PINNED_HARD);
-	if (set->nr_counters && set->width_mask <= NARROW_MASK)
-		hrtimer_start(&pmu->poll_timer, POLL_NS, HRTIMER_MODE_REL_PINNED_HARD);
+	hrtimer_start(&pmu->poll_timer, poll_period(pmu), HRTIMER_MODE_REL_PINNED_HARD);
 	return 0;
 }
 
 void pmk_pmu_release(struct pmk_pmu_cpu *pmu)
 {
+	struct perf_event *placeholder = pmu->placeholder;
 	unsigned long flags;
 
-	pmu->counts_smis = false;
-	if (!pmu->set)
-		return;
-	hrtimer_cancel(&pmu->poll_timer);
-	irq_work_sync(&pmu->after_switch);
-	local_irq_save(flags);
-	pmk_pmu.ops->release(pmu);
-	pmu->set = NULL;
-	local_irq_restore(flags);
-	perf_event_release_kernel(pmu->placeholder);
+	if (placeholder) {
+		hrtimer_cancel(&pmu->poll_timer);
+		irq_work_sync(&pmu->after_switch);
+		local_irq_save(flags);
+		pmk_pmu.ops->release(pmu);
+		WRITE_ONCE(pmu->set, NULL);
+		local_irq_restore(flags);
+		perf_event_release_kernel(placeholder);
+	}
+	memset(pmu, 0, sizeof(*pmu));
 }
 
-void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts,
-		   const struct task_struct *task)
+void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const u64 *counts, const struct task_struct *task)
 {
-	if (pmu->counts_smis)
-		pmu->smis = pmk_pmu.ops->read_smis(pmu);
-	if (!pmu->set)
-		return;
 	pmk_pmu.ops->start(pmu, counts);
 	if (pmk_pmu.ops->switch_clears_counters && pmk_pmu.ops->switch_clears_counters(task))
 		irq_work_queue(&pmu->after_switch);
-}
-
-unsigned int pmk_pmu_stop(struct pmk_pmu_cpu *pmu, struct pmk_counts *counts)
-{
-	unsigned int hazards = 0;
-
-	if (pmu->set) {
-		hazards = pmk_pmu.ops->verify(pmu);
-		pmk_pmu.ops->stop(pmu);
-	}
-	return hazards | pmk_pmu_read(pmu, counts);
 }

@@ -16,12 +16,6 @@
  */
 #define PMK_COUNT_ORIGIN BIT_ULL(45)
 
-/* A thread's running totals. While it runs, the counters hold their low bits. */
-struct pmk_counts {
-	u64 smis;
-	u64 slots[PMK_MAX_SLOTS];
-};
-
 struct pmk_counter {
 	/* As enum pmk_counter_attr describes them. */
 	unsigned int slot;
@@ -65,11 +59,26 @@ struct pmk_core_type {
 	struct cpumask cpus;
 };
 
-/* A PMU that the session holds. */
+/* A register, some of whose bits must keep their value. */
+struct pmk_check {
+	u32 reg;
+	u32 hazard;
+	u64 mask;
+	u64 value;
+};
+
+/* One CPU's PMU, in a session. All zeros if the session holds none here. */
 struct pmk_pmu_cpu {
-	const struct pmk_counter_set *set; /* NULL if it holds none here */
-	bool counts_smis;
-	u32 smis; /* as last read */
+	const struct pmk_counter_set *set;
+	unsigned int hazards; /* that every pass has here */
+
+	/* What a trap needs, laid out to be quick. */
+	unsigned long nr_slots;
+	u64 mask;
+	u32 smi_reg; /* 0 if SMIs are not counted */
+	u32 read_indexes[PMK_MAX_SLOTS];
+	struct pmk_check checks[PMK_MAX_SLOTS + 3]; /* ended by a reg of 0 */
+
 	struct perf_event *placeholder;
 	struct hrtimer poll_timer;
 	struct irq_work after_switch;
@@ -105,21 +114,19 @@ struct pmk_pmu_ops {
 	int (*claim)(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack);
 	void (*release)(struct pmk_pmu_cpu *pmu);
 	/* Programs everything: idle, suspend or a stranger may have changed anything. */
-	void (*start)(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts);
+	void (*start)(struct pmk_pmu_cpu *pmu, const u64 *counts);
 	void (*stop)(struct pmk_pmu_cpu *pmu);
 	/* Optional: the switch to @task, still to come, may undo what start() did. */
 	bool (*switch_clears_counters)(const struct task_struct *task);
-	/* Returns hazards, if the registers are not as start() left them. */
-	unsigned int (*verify)(const struct pmk_pmu_cpu *pmu);
 
-	/* Gives the running leader its new total. */
-	void (*reload_leader)(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts);
+	/* Gives the running leader its new count. */
+	void (*reload_leader)(struct pmk_pmu_cpu *pmu, const u64 *counts);
 	/* On x86, where NMIs are shared with perf. */
 	void (*clear_overflows)(struct pmk_pmu_cpu *pmu);
 
 	/* Optional. @held says whether the session will hold the PMU. */
 	bool (*can_count_smis)(bool held);
-	u32 (*read_smis)(const struct pmk_pmu_cpu *pmu);
+	u32 (*smi_register)(const struct pmk_pmu_cpu *pmu);
 };
 
 /* The machine's PMU. The session mutex protects changes; core types are only ever added. */
@@ -132,6 +139,7 @@ struct pmk_pmu {
 
 extern struct pmk_pmu pmk_pmu;
 
+/* Each has pmk_counter_read(), pmk_pmu_read_smis() and pmk_pmu_verify(). */
 #ifdef CONFIG_X86_64
 #include "pmu/x86.h"
 #else
@@ -153,10 +161,8 @@ int pmk_pmu_claim(struct pmk_pmu_cpu *pmu, unsigned int cpu, const struct pmk_co
 		  struct netlink_ext_ack *extack);
 void pmk_pmu_release(struct pmk_pmu_cpu *pmu);
 
-/* The caller of the rest holds the CPU's lock. Those with a result return hazards. */
-void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts,
-		   const struct task_struct *task);
-unsigned int pmk_pmu_stop(struct pmk_pmu_cpu *pmu, struct pmk_counts *counts);
+/* Under the CPU's lock. The counters go on from @counts, which are @task's. */
+void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const u64 *counts, const struct task_struct *task);
 
 #define for_each_counter(counter, set)                                                      \
 	for ((counter) = (set)->counters; (counter) < (set)->counters + (set)->nr_counters; \
@@ -167,44 +173,40 @@ static inline bool pmk_pmu_has_quirk(unsigned int row)
 	return pmk_pmu.quirks & BIT(row);
 }
 
-/* Brings the slots of @counts up to date, from a PMU that is held. */
-static __always_inline unsigned int pmk_pmu_read_slots(const struct pmk_pmu_cpu *pmu,
-						       struct pmk_counts *counts)
+static __always_inline void pmk_pmu_read(const struct pmk_pmu_cpu *pmu, u64 *counts)
 {
-	const struct pmk_counter_set *set = pmu->set;
-	const struct pmk_counter *counter, *end = set->counters + set->nr_counters;
-	u64 mask = set->width_mask, gains = 0;
+	unsigned long slot;
 
-	for (counter = set->counters; counter < end; counter++) {
-		u64 gain = (pmk_counter_read(counter) - counts->slots[counter->slot]) & mask;
+	for (slot = pmu->nr_slots; slot; slot--)
+		counts[slot - 1] = pmk_counter_read(pmu->read_indexes[slot - 1]);
+}
 
-		counts->slots[counter->slot] += gain;
+static __always_inline u64 pmk_pmu_gain(const struct pmk_pmu_cpu *pmu, u64 from, u64 to)
+{
+	return (to - from) & pmu->mask;
+}
+
+/* No counter runs through half its range between two readings, so it ran backwards. */
+static __always_inline unsigned int pmk_pmu_judge_gain(const struct pmk_pmu_cpu *pmu, u64 gain)
+{
+	return unlikely(gain > pmu->mask / 2) ? PMK_HAZARD_TAMPERED : 0;
+}
+
+/* Adds to @sums what the counters have gained since @bases. Returns hazards. */
+static __always_inline unsigned int pmk_pmu_add_gains(const struct pmk_pmu_cpu *pmu,
+						      const u64 *bases, u64 *sums)
+{
+	unsigned long slot;
+	u64 gains = 0;
+
+	for (slot = pmu->nr_slots; slot; slot--) {
+		u64 gain = pmk_pmu_gain(pmu, bases[slot - 1],
+					pmk_counter_read(pmu->read_indexes[slot - 1]));
+
+		sums[slot - 1] += gain;
 		gains |= gain;
 	}
-	/* No counter runs through half its range between two readings. */
-	return gains > mask / 2 ? PMK_HAZARD_TAMPERED : 0;
-}
-
-static __always_inline unsigned int pmk_pmu_read(struct pmk_pmu_cpu *pmu, struct pmk_counts *counts)
-{
-	if (pmu->counts_smis) {
-		u32 smis = pmk_pmu.ops->read_smis(pmu);
-
-		counts->smis += smis - pmu->smis;
-		pmu->smis = smis;
-	}
-	return pmu->set ? pmk_pmu_read_slots(pmu, counts) : 0;
-}
-
-/* After pmk_pmu_read(). Repairs what it finds, for the sake of later passes. */
-static __always_inline unsigned int pmk_pmu_verify(struct pmk_pmu_cpu *pmu,
-						   const struct pmk_counts *counts)
-{
-	unsigned int hazards = pmu->set ? pmk_pmu.ops->verify(pmu) : 0;
-
-	if (unlikely(hazards))
-		pmk_pmu.ops->start(pmu, counts);
-	return hazards;
+	return pmk_pmu_judge_gain(pmu, gains);
 }
 
 #endif /* PMK_PMU_H */

@@ -31,6 +31,16 @@ int pmk_x86_refuse_busy(struct netlink_ext_ack *extack)
 		"the counters are busy with firmware or a tool that bypasses perf; stop it, or choose other CPUs with --cpu");
 }
 
+void pmk_x86_expect(struct pmk_pmu_cpu *pmu, u32 msr, u64 mask, u64 value, unsigned int hazard)
+{
+	struct pmk_check *check = pmu->checks;
+
+	while (check->reg)
+		check++;
+	if (msr && mask)
+		*check = (struct pmk_check){ msr, hazard, mask, value & mask };
+}
+
 /* Does the register take @value? Afterwards it is as it was, and that is in @saved. */
 static bool try_msr(u32 msr, u64 value, u64 *saved)
 {
@@ -61,6 +71,8 @@ int pmk_x86_claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
 			return pmk_refuse(
 				extack, -EINVAL,
 				"this CPU rejects an event's code or mask; check it with pmk events");
+		pmk_x86_expect(pmu, counter->control_reg, U64_MAX, counter->control,
+			       PMK_HAZARD_TAMPERED);
 	}
 	return 0;
 }
@@ -95,17 +107,17 @@ bool pmk_x86_switch_clears_counters(const struct task_struct *task)
 	return task->mm && atomic_read(&task->mm->context.perf_rdpmc_allowed);
 }
 
-void pmk_x86_reload_leader(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+void pmk_x86_reload_leader(struct pmk_pmu_cpu *pmu, const u64 *counts)
 {
-	wrmsrq(pmu->set->leader->count_reg, counts->slots[0] & pmu->set->width_mask);
+	wrmsrq(pmu->set->leader->count_reg, counts[0] & pmu->mask);
 }
 
-void pmk_x86_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts)
+void pmk_x86_start(struct pmk_pmu_cpu *pmu, const u64 *counts)
 {
 	const struct pmk_counter *counter;
 
 	for_each_counter(counter, pmu->set) {
-		wrmsrq(counter->count_reg, counts->slots[counter->slot] & pmu->set->width_mask);
+		wrmsrq(counter->count_reg, counts[counter->slot] & pmu->mask);
 		if (counter->extra_reg)
 			wrmsrq(counter->extra_reg, counter->extra);
 		if (counter->control_reg)

@@ -10,20 +10,33 @@
 
 extern const struct pmk_pmu_ops pmk_intel_ops, pmk_amd_ops;
 
-static __always_inline u64 pmk_counter_read(const struct pmk_counter *counter)
+/* Not native_read_pmc(), whose tracepoint costs every caller its registers. */
+static __always_inline u64 pmk_counter_read(u32 index)
 {
-	return native_read_pmc(counter->read_index);
+	unsigned long low, high;
+
+	asm volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index));
+	return low | high << 32;
 }
 
-static __always_inline bool pmk_x86_selectors_intact(const struct pmk_counter_set *set)
+static __always_inline u32 pmk_pmu_read_smis(const struct pmk_pmu_cpu *pmu)
 {
-	const struct pmk_counter *counter, *end = set->counters + set->nr_counters;
-
-	for (counter = set->counters; counter < end; counter++)
-		if (counter->control_reg && native_rdmsrq(counter->control_reg) != counter->control)
-			return false;
-	return true;
+	return likely(pmu->smi_reg) ? native_rdmsrq(pmu->smi_reg) : 0;
 }
+
+/* Returns a hazard if the registers are not as start() left them. */
+static __always_inline unsigned int pmk_pmu_verify(const struct pmk_pmu_cpu *pmu)
+{
+	const struct pmk_check *check;
+
+	for (check = pmu->checks; check->reg; check++)
+		if (unlikely((native_rdmsrq(check->reg) & check->mask) != check->value))
+			return check->hazard;
+	return 0;
+}
+
+/* For claim(): has pmk_pmu_verify() check the bits of @mask, if there are any. */
+void pmk_x86_expect(struct pmk_pmu_cpu *pmu, u32 msr, u64 mask, u64 value, unsigned int hazard);
 
 /* The selector's value, with its mode, enable and interrupt bits. */
 u64 pmk_x86_selector(const struct pmk_counter *counter);
@@ -31,9 +44,9 @@ u64 pmk_x86_selector(const struct pmk_counter *counter);
 /* The parts of the operations of those names that concern single counters. */
 int pmk_x86_claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack);
 void pmk_x86_release(struct pmk_pmu_cpu *pmu);
-void pmk_x86_start(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts);
+void pmk_x86_start(struct pmk_pmu_cpu *pmu, const u64 *counts);
 void pmk_x86_stop(struct pmk_pmu_cpu *pmu);
-void pmk_x86_reload_leader(struct pmk_pmu_cpu *pmu, const struct pmk_counts *counts);
+void pmk_x86_reload_leader(struct pmk_pmu_cpu *pmu, const u64 *counts);
 bool pmk_x86_switch_clears_counters(const struct task_struct *task);
 
 /*

@@ -10,7 +10,6 @@
  */
 #include <linux/amba/bus.h>
 #include <linux/platform_device.h>
-#include <linux/sched/clock.h>
 #include <linux/slab.h>
 
 #include "pass.h"
@@ -115,7 +114,7 @@ void pmk_trace_close(void)
 
 static void note_gap(struct pmk_thread *thread)
 {
-	thread->passes[0].hazards |= PMK_HAZARD_TRACE_GAP;
+	thread->passes[0].record.hazards |= PMK_HAZARD_TRACE_GAP;
 	thread->tracer.flags |= PMK_TRACE_GAP_BEFORE;
 }
 
@@ -126,14 +125,13 @@ static bool emit_piece(struct pmk_cpu *cpu, const u8 *data, size_t size, unsigne
 	struct pmk_trace_record *record;
 	size_t padded = ALIGN(size, 8);
 
-	record = pmk_record_reserve(cpu, thread, PMK_RECORD_TRACE, sizeof(*record) + padded,
-				    local_clock());
+	record = pmk_record_reserve(cpu, thread, PMK_RECORD_TRACE, sizeof(*record) + padded);
 	if (!record) {
 		thread->tracer.sequence++;
 		note_gap(thread);
 		return false;
 	}
-	record->index = thread->passes[0].index;
+	record->index = thread->passes[0].record.index;
 	record->sequence = thread->tracer.sequence++;
 	record->flags = thread->tracer.flags | flags;
 	record->length = size;
@@ -175,8 +173,7 @@ static bool announce(struct pmk_cpu *cpu)
 {
 	struct pmk_trace_unit_record *record;
 
-	record = pmk_record_reserve(cpu, cpu->thread, PMK_RECORD_TRACE_UNIT, sizeof(*record),
-				    local_clock());
+	record = pmk_record_reserve(cpu, cpu->thread, PMK_RECORD_TRACE_UNIT, sizeof(*record));
 	if (!record)
 		return false;
 	pmk_etm_describe(&cpu->trace->etm, record);

@@ -104,7 +104,6 @@ enum pmk_cause_kind {
 	PMK_CAUSE_IDLE_WAKING, /* the same, on an idle CPU */
 	PMK_CAUSE_MIGRATION, /* id is the last CPU moved to */
 	PMK_CAUSE_FREQUENCY, /* id is the last frequency set, in kHz */
-	PMK_CAUSE_OTHER, /* all that found no room in the record */
 };
 
 #define PMK_NS_UNKNOWN (~0ULL)
