@@ -2,6 +2,9 @@
 /* Times what disturbs a pass. Each moment is charged to the innermost culprit alone. */
 #include <linux/interrupt.h>
 #include <linux/sched/clock.h>
+#include <linux/sched/task_stack.h>
+#include <asm/syscall.h>
+#include <asm/unistd.h>
 
 #include "cause.h"
 #include "pass.h"
@@ -22,18 +25,20 @@ static struct pmk_cause *row_for(struct pmk_causes *causes, const struct pmk_cul
 	struct pmk_cause *row;
 
 	for (row = causes->rows; row < causes->rows + causes->count; row++)
-		if (row->kind == culprit->kind && (row->id == culprit->id || !culprit->name))
+		if (row->kind == culprit->kind &&
+		    (culprit->name ? row->name[0] && row->id == culprit->id : !row->name[0]))
 			return row;
 
-	/* Leave a row for each kind. */
-	if (causes->count >= PMK_MAX_CAUSES - NR_KINDS && culprit->name &&
+	/* Leave a row for each kind, and one more for sleep, which may have a name or none. */
+	if (causes->count >= PMK_MAX_CAUSES - NR_KINDS - 1 && culprit->name &&
 	    culprit->id != PMK_ID_OTHERS)
 		return row_for(causes,
 			       &(struct pmk_culprit){ culprit->kind, PMK_ID_OTHERS, "others" });
 
 	causes->count++;
 	*row = (struct pmk_cause){ .kind = culprit->kind, .id = culprit->id };
-	strscpy(row->name, culprit->name ?: "", sizeof(row->name));
+	if (culprit->name)
+		strscpy(row->name, *culprit->name ? culprit->name : "?", sizeof(row->name));
 	return row;
 }
 
@@ -117,6 +122,17 @@ static void charge_frequency(struct pmk_thread *thread)
 		charge(thread, &culprit, changes, PMK_NS_UNKNOWN);
 }
 
+static struct pmk_culprit why_asleep(struct task_struct *task)
+{
+	struct pt_regs *regs = task_pt_regs(task);
+	unsigned long args[6];
+
+	if (syscall_get_nr(task, regs) != __NR_futex)
+		return (struct pmk_culprit){ PMK_CAUSE_SLEEP };
+	syscall_get_arguments(task, regs, args);
+	return (struct pmk_culprit){ PMK_CAUSE_SLEEP, args[1], "futex" };
+}
+
 void pmk_causes_switch_out(struct pmk_thread *thread, struct task_struct *next, bool preempted)
 {
 	struct pmk_timeline *timeline = &thread->timeline;
@@ -124,11 +140,14 @@ void pmk_causes_switch_out(struct pmk_thread *thread, struct task_struct *next, 
 	charge_frequency(thread);
 	charge_innermost(thread);
 	timeline->depth = 0;
-	timeline->preempted = preempted;
-	if (preempted) {
-		timeline->rival = task_pid_nr_ns(next, pmk_session.pid_ns);
-		strscpy(timeline->rival_name, next->comm, sizeof(timeline->rival_name));
+	if (!preempted) {
+		timeline->absence = why_asleep(thread->task);
+		return;
 	}
+	strscpy(timeline->rival_name, next->comm, sizeof(timeline->rival_name));
+	timeline->absence = (struct pmk_culprit){ PMK_CAUSE_PREEMPTED,
+						  task_pid_nr_ns(next, pmk_session.pid_ns),
+						  timeline->rival_name };
 }
 
 void pmk_causes_switch_in(struct pmk_thread *thread, const struct task_struct *prev)
@@ -138,18 +157,15 @@ void pmk_causes_switch_in(struct pmk_thread *thread, const struct task_struct *p
 	u64 now = local_clock();
 
 	frequency_changes(timeline, &culprit);
-	if (timeline->preempted) {
-		culprit = (struct pmk_culprit){ PMK_CAUSE_PREEMPTED, timeline->rival,
-						timeline->rival_name };
-		charge(thread, &culprit, 1, lap(timeline, now));
+	if (timeline->absence.kind == PMK_CAUSE_PREEMPTED) {
+		charge(thread, &timeline->absence, 1, lap(timeline, now));
 		return;
 	}
 
 	/* A new thread has not slept, but waits for a CPU like any other. */
-	if (thread->last_cpu >= 0) {
-		culprit = (struct pmk_culprit){ PMK_CAUSE_SLEEP };
-		charge(thread, &culprit, 1, lap(timeline, min(READ_ONCE(timeline->woken), now)));
-	}
+	if (timeline->absence.kind == PMK_CAUSE_SLEEP)
+		charge(thread, &timeline->absence, 1,
+		       lap(timeline, min(READ_ONCE(timeline->woken), now)));
 	culprit = (struct pmk_culprit){ is_idle_task(prev) ? PMK_CAUSE_IDLE_WAKING :
 							     PMK_CAUSE_WAKING };
 	charge(thread, &culprit, 1, lap(timeline, now));

@@ -25,8 +25,7 @@ struct pmk_timeline {
 	struct pmk_culprit nested[PMK_MAX_NESTING];
 
 	/* While it is off its CPU. Its waker writes @woken. */
-	bool preempted;
-	u32 rival;
+	struct pmk_culprit absence;
 	char rival_name[TASK_COMM_LEN];
 	u64 woken;
 

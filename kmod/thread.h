@@ -24,6 +24,8 @@ struct pmk_pass {
 	struct pmk_frame frame;
 	unsigned long step_from; /* a trigger here waits at @step_to instead */
 	unsigned long step_to; /* or 0 */
+	bool step_alone; /* only one trigger was moved for it */
+	bool step_straight; /* the instruction at @step_from is no branch */
 	u64 began;
 
 	/* The readings up to which the record has been added to. */

@@ -55,31 +55,38 @@ static unsigned long target_of(const struct pmk_pass *pass, enum pmk_role role)
 	return PMK_NOWHERE;
 }
 
-/* The same, but out of the way of an instruction that is being stepped. */
-static unsigned long aim_of(const struct pmk_pass *pass, const struct pmk_trigger *trigger)
+/* Takes the triggers out of the way of the instruction that is being stepped. */
+static void make_way(struct pmk_cpu *cpu, struct pmk_pass *pass)
 {
-	unsigned long target = target_of(pass, trigger->role);
+	bool is_range = pass->region->kind == PMK_REGION_RANGE;
+	struct pmk_trigger *trigger;
+	unsigned int moved = 0;
 
-	if (!PMK_ARCH_STEPS || !pass->step_to)
-		return target;
-	if (trigger->on_data)
-		return PMK_NOWHERE;
-	if (target == pass->step_from ||
-	    (trigger->role == PMK_SPARE && pass->region->kind == PMK_REGION_RANGE))
-		return pass->step_to;
-	return target;
+	for_each_trigger(trigger, cpu, pass) {
+		if (trigger->on_data)
+			pmk_trigger_move(trigger, PMK_NOWHERE);
+		else if (trigger->address == pass->step_from ||
+			 (is_range && trigger->role == PMK_SPARE))
+			pmk_trigger_move(trigger, pass->step_to);
+		else
+			continue;
+		moved++;
+	}
+	pass->step_alone = moved == 1;
 }
 
-static void aim_region(struct pmk_cpu *cpu, const struct pmk_pass *pass)
+static void aim_region(struct pmk_cpu *cpu, struct pmk_pass *pass)
 {
 	struct pmk_trigger *trigger;
 
 	for_each_trigger(trigger, cpu, pass) {
-		unsigned long address = aim_of(pass, trigger);
+		unsigned long address = target_of(pass, trigger->role);
 
 		if (address != trigger->address)
 			pmk_trigger_move(trigger, address);
 	}
+	if (PMK_ARCH_STEPS && pass->step_to)
+		make_way(cpu, pass);
 }
 
 /* Both go through perf, so that the copy from which KVM reloads the registers is right. */
@@ -91,8 +98,12 @@ void pmk_traps_arm(struct pmk_cpu *cpu)
 	for_each_pass(pass, cpu->thread) {
 		for_each_trigger(trigger, cpu, pass) {
 			trigger->pass = pass;
-			pmk_trigger_install(trigger, aim_of(pass, trigger));
+			pmk_trigger_install(trigger, target_of(pass, trigger->role));
 		}
+		/* The code may have been replaced. */
+		pass->step_straight = false;
+		if (PMK_ARCH_STEPS && pass->step_to)
+			make_way(cpu, pass);
 	}
 }
 
@@ -116,31 +127,38 @@ void pmk_traps_disarm(struct pmk_cpu *cpu)
  */
 static void step_over(struct pmk_cpu *cpu, struct pmk_pass *pass, struct pt_regs *regs, bool retry)
 {
-	pass->step_from = instruction_pointer(regs);
-	/* If the page has just gone, the thread faults it in and traps here again. */
-	if (!pmk_arch_next_instruction(regs, &pass->step_to))
-		pass->step_to = pass->step_from + (retry ? PMK_ARCH_CODE_LENGTH : 0);
-	aim_region(cpu, pass);
+	unsigned long ip = instruction_pointer(regs);
+
+	if (ip == pass->step_from && pass->step_straight) {
+		pass->step_to = ip + PMK_ARCH_CODE_LENGTH;
+	} else if (!pmk_arch_next_instruction(regs, &pass->step_to, &pass->step_straight)) {
+		/* The page has just gone. The thread will fault it in, and trap here again. */
+		pass->step_to = ip + (retry ? PMK_ARCH_CODE_LENGTH : 0);
+		pass->step_straight = false;
+	}
+	pass->step_from = ip;
+	make_way(cpu, pass);
 }
 
 static __always_inline bool would_trap_again(const struct pmk_trigger *fired, unsigned long ip)
 {
-	const struct pmk_trigger *trigger;
-
-	for_each_trigger(trigger, fired->cpu, fired->pass)
-		if (trigger->address == ip)
-			return true;
-	return fired->on_data;
+	/* Another trigger that is here has a trap of its own, and will see to itself. */
+	return fired->on_data || fired->address == ip;
 }
 
-static void finish_step(struct pmk_cpu *cpu, struct pmk_pass *pass, struct pt_regs *regs)
+static __always_inline void finish_step(struct pmk_trigger *fired, struct pt_regs *regs)
 {
-	if (pass->step_to == pass->step_from) {
-		step_over(cpu, pass, regs, true);
+	struct pmk_pass *pass = fired->pass;
+
+	if (unlikely(pass->step_to == pass->step_from)) {
+		step_over(fired->cpu, pass, regs, true);
 		return;
 	}
 	pass->step_to = 0;
-	aim_region(cpu, pass);
+	if (pass->step_alone && target_of(pass, fired->role) == pass->step_from)
+		pmk_trigger_move(fired, pass->step_from);
+	else
+		aim_region(fired->cpu, pass);
 }
 
 static bool share_a_mapping(unsigned long low, unsigned long high)
@@ -342,7 +360,7 @@ static __always_inline void dispatch(const struct trap *trap, void (*act)(const 
 
 	if (PMK_ARCH_STEPS && unlikely(pass->step_to)) {
 		if (ip == pass->step_to) {
-			finish_step(trap->cpu, pass, trap->regs);
+			finish_step(trap->trigger, trap->regs);
 			return;
 		}
 		/* A signal has come between. */

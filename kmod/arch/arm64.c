@@ -18,6 +18,10 @@
 #define INSN_CLASS GENMASK(31, 24)
 #define CLASS_REGISTER_BRANCH(class) (((class) & 0xfe) == 0xd6)
 #define CLASS_CONDITIONAL_BRANCH 0x54
+#define CLASS_SYSTEM 0xd5 /* has the hints, such as BTI and PACIASP */
+
+#define INSN_GROUP GENMASK(28, 26)
+#define GROUP_BRANCHES_AND_SYSTEM (5 << 26)
 
 #define REGISTER_LINK 30
 #define REGISTER_ZERO 31
@@ -110,7 +114,7 @@ static unsigned long destination(u32 insn, const struct pt_regs *regs)
 	return regs->pc + PMK_ARCH_CODE_LENGTH;
 }
 
-bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next)
+bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next, bool *straight)
 {
 	__le32 insn;
 
@@ -118,5 +122,7 @@ bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next)
 			      copy_from_kernel_nofault(&insn, (void *)regs->pc, sizeof(insn)))
 		return false;
 	*next = destination(le32_to_cpu(insn), regs);
+	*straight = (le32_to_cpu(insn) & INSN_GROUP) != GROUP_BRANCHES_AND_SYSTEM ||
+		    FIELD_GET(INSN_CLASS, le32_to_cpu(insn)) == CLASS_SYSTEM;
 	return true;
 }

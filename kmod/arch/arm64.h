@@ -70,7 +70,7 @@ static inline void pmk_arch_set_clock(struct pmk_clock *clock)
 
 static inline void pmk_arch_copy_words(void *to, const void *from, size_t size)
 {
-	__memcpy(to, from, size);
+	memcpy(to, from, size);
 }
 
 /* XPACLRI does nothing where there is no pointer authentication. */
@@ -108,8 +108,8 @@ static inline enum pmk_verdict pmk_arch_judge(const struct pmk_frame *frame, enu
 	return PMK_UNWOUND;
 }
 
-/* Where the thread will be after one instruction. False if that cannot be read. */
-bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next);
+/* Where the thread will be after one instruction, and whether it always is. False if unreadable. */
+bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next, bool *straight);
 
 static inline bool pmk_arch_hides_syscalls(struct task_struct *task)
 {

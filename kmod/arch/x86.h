@@ -125,7 +125,8 @@ static inline enum pmk_verdict pmk_arch_judge(const struct pmk_frame *frame, enu
 	return pmk_x86_judge_access(frame, regs);
 }
 
-static inline bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next)
+static inline bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next,
+					     bool *straight)
 {
 	return false;
 }

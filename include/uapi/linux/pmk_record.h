@@ -99,7 +99,7 @@ enum pmk_cause_kind {
 	PMK_CAUSE_SMI,
 	PMK_CAUSE_FAULT,
 	PMK_CAUSE_PREEMPTED, /* id and name are those of the task that ran next */
-	PMK_CAUSE_SLEEP,
+	PMK_CAUSE_SLEEP, /* in futex(2), named "futex" with its operation as id */
 	PMK_CAUSE_WAKING, /* from the wake-up to running, on a busy CPU */
 	PMK_CAUSE_IDLE_WAKING, /* the same, on an idle CPU */
 	PMK_CAUSE_MIGRATION, /* id is the last CPU moved to */

@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
 #include "engine/buffer_reader.h"
 #include "error.h"
+#include "thread.h"
 #include "util.h"
 
 #define READ_SIZE (256 << 10)
@@ -94,21 +94,6 @@ static void *run(void *data)
 	return NULL;
 }
 
-/* Signals are for the thread that started it. */
-static int start_thread(struct pmk_reader *reader)
-{
-	pthread_attr_t attr;
-	sigset_t all;
-
-	sigfillset(&all);
-	pthread_attr_init(&attr);
-	errno = pthread_attr_setsigmask_np(&attr, &all) ?:
-			pthread_create(&reader->thread, &attr, run, reader);
-	reader->started = !errno;
-	pthread_attr_destroy(&attr);
-	return reader->started ? 0 : -1;
-}
-
 struct pmk_reader *pmk_reader_start(int buffer_fd)
 {
 	struct pmk_reader *reader = calloc(1, sizeof(*reader));
@@ -123,7 +108,9 @@ struct pmk_reader *pmk_reader_start(int buffer_fd)
 	reader->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pthread_mutex_init(&reader->lock, NULL);
 	STAILQ_INIT(&reader->chunks);
-	if (reader->finish_fd < 0 || reader->ready_fd < 0 || start_thread(reader)) {
+	reader->started = reader->finish_fd >= 0 && reader->ready_fd >= 0 &&
+			  !pmk_thread_start(&reader->thread, run, reader);
+	if (!reader->started) {
 		pmk_fail("cannot start the thread that reads the buffers: %m");
 		pmk_reader_free(reader);
 		return NULL;
