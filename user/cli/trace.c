@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+
 #include "cli.h"
 #include "output/names.h"
 #include "output/output.h"
 #include "output/writer.h"
 #include "save/save.h"
+#include "trace.h"
 #include "trace/store.h"
+#include "trace/verify.h"
 
 static const char *save_path;
 static struct pmk_output_options output;
@@ -16,11 +20,32 @@ static int trace_into(FILE *saved, FILE *report, char **argv)
 	struct pmk_tee tee;
 	int status = -1;
 
+	if (cli_request.nr_regions > 1)
+		return pmk_fail("a trace is of one region; trace each in a run of its own");
+	cli_request.flags |= PMK_SESSION_TRACE | PMK_SESSION_MAPS;
 	pmk_tee_init(&tee);
 	if (!pmk_tee_add(&tee, pmk_store_new(pmk_save_new(saved), &capture)) &&
 	    (!report || !pmk_tee_add(&tee, pmk_output_new(report, &output))))
 		status = cli_measure(argv, &tee.sink);
 	return pmk_sink_close(&tee.sink) ? -1 : status;
+}
+
+int cli_verify_trace(FILE *file, enum pmk_format format, char **argv, int *verdict)
+{
+	FILE *saved;
+	int status;
+
+	if (pmk_trace_check_events(cli_request.events))
+		return -1;
+	saved = tmpfile();
+	if (!saved)
+		return pmk_fail("cannot make a file for the trace (%m); make room in /tmp");
+	fcntl(fileno(saved), F_SETFD, FD_CLOEXEC);
+	status = trace_into(saved, NULL, argv);
+	if (status >= 0)
+		*verdict = pmk_trace_verify(saved, file, format);
+	fclose(saved);
+	return status;
 }
 
 static void describe_capture(void)
@@ -45,11 +70,8 @@ static int run(int argc __maybe_unused, char **argv)
 
 	if (!save_path)
 		return pmk_fail("the trace needs a file; add --save FILE");
-	if (cli_request.nr_regions > 1)
-		return pmk_fail("a trace is of one region; trace each in a run of its own");
 	if (cli_format && pmk_format_parse(cli_format, &output.format))
 		return -1;
-	cli_request.flags |= PMK_SESSION_TRACE | PMK_SESSION_MAPS;
 	cli_request.events = cli_request.events ?: "time";
 
 	saved = cli_open(save_path, NULL);

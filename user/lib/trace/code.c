@@ -4,27 +4,27 @@
 #include "error.h"
 #include "trace/code.h"
 
-#define BLOCK_RANGES 254
-#define CACHE_LINE 64
+#define FIRST_BLOCK_SIZE (8 << 10)
 
 /* Pairs never move, and each lies in one cache line. */
 struct pmk_range_block {
-	struct pmk_range ranges[BLOCK_RANGES];
 	struct pmk_range_block *next;
+	size_t size;
 	size_t used;
-} __attribute__((aligned(CACHE_LINE)));
+	struct pmk_range ranges[] __attribute__((aligned(2 * sizeof(struct pmk_range))));
+};
 
 static struct pmk_range *allocate_pair(struct pmk_code *code)
 {
 	struct pmk_range_block *block = code->blocks;
 
-	if (!block || block->used == BLOCK_RANGES) {
-		block = aligned_alloc(CACHE_LINE, sizeof(*block));
-		if (!block) {
-			pmk_fail("out of memory");
+	if (!block || (char *)&block->ranges[block->used] == (char *)block + block->size) {
+		size_t size = block ? MIN(16 * block->size, PMK_HUGE_PAGE) : FIRST_BLOCK_SIZE;
+
+		block = pmk_allocate_table(size);
+		if (!block)
 			return NULL;
-		}
-		block->used = 0;
+		block->size = size;
 		block->next = code->blocks;
 		code->blocks = block;
 	}

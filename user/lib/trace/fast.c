@@ -282,6 +282,18 @@ static void set_address(struct pmk_fast *fast, uint64_t address)
 	fast->pc = address;
 	fast->has_address = true;
 	fast->had_address = true;
+	fast->state = PMK_FOLLOWING;
+}
+
+/* The lookup would miss the cache, and OpenCSD has some packets to parse before it is due. */
+static void prefetch_block(const struct pmk_fast *fast)
+{
+	const struct pmk_placement *placement = fast->placement;
+
+	if (placement && placement->code->ranges.size)
+		__builtin_prefetch(pmk_hash_home(&placement->code->ranges,
+						 fast->pc - placement->start,
+						 fast->wait_is_branch));
 }
 
 static bool set_context(struct pmk_stream *stream, const etmv4_context_t *context)
@@ -328,12 +340,14 @@ static bool end_exception(struct pmk_stream *stream, const ocsd_etmv4_i_pkt *pac
 	}
 	if (packet->v_addr_ISA || (fast->had_address && !fast->has_context))
 		return false;
+	fast->state = PMK_FOLLOWING;
 	if (fast->exception_at_target)
 		set_address(fast, address);
 	else if (fast->had_address && fast->pc < address)
 		run_until(stream, address);
+	else if (fast->had_address && fast->pc > address)
+		fast->state = PMK_ADRIFT;
 	pmk_flow_exception(&stream->flow, &address);
-	fast->state = PMK_FOLLOWING;
 	return true;
 }
 
@@ -364,6 +378,7 @@ static bool follow_packet(struct pmk_stream *stream, ocsd_trc_index_t index,
 		return set_context(stream, &packet->context);
 	case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:
 		set_address(fast, packet->v_addr.val);
+		prefetch_block(fast);
 		return !packet->v_addr_ISA;
 	case ETM4_PKT_I_CTXT:
 		return set_context(stream, &packet->context);
@@ -396,6 +411,12 @@ static bool follow_packet(struct pmk_stream *stream, ocsd_trc_index_t index,
 	}
 }
 
+static bool needs_pc(const ocsd_etmv4_i_pkt *packet)
+{
+	return packet->type == ETM4_PKT_I_EXCEPT ||
+	       (packet->type >= ETM4_PKT_I_Q && packet->type <= ETM4_PKT_I_ATOM_F3);
+}
+
 static bool synchronize(struct pmk_fast *fast, const ocsd_etmv4_i_pkt *packet)
 {
 	if (fast->state == PMK_WAIT_SYNC && packet->type == ETM4_PKT_I_ASYNC)
@@ -418,7 +439,9 @@ other_packet(struct pmk_stream *stream, ocsd_trc_index_t index, const ocsd_etmv4
 	follow_atoms(stream);
 	if (packet->type == ETM4_PKT_I_INCOMPLETE_EOT)
 		covered = true;
-	else if (fast->state == PMK_FOLLOWING)
+	else if (fast->state == PMK_ADRIFT && needs_pc(packet))
+		covered = false;
+	else if (fast->state == PMK_FOLLOWING || fast->state == PMK_ADRIFT)
 		covered = follow_packet(stream, index, packet);
 	else if (fast->state == PMK_IN_EXCEPTION)
 		covered = end_exception(stream, packet);

@@ -120,6 +120,12 @@ int pmk_image_fail_missing(const struct pmk_image *image)
 				"give that file with --binary, or its tree with --sysroot");
 }
 
+/* A dump that is not there may not even say how long it is, and then nothing leads to it. */
+static bool is_missed(const struct pmk_image *image)
+{
+	return image->misses || (image->is_dump && access(image->path, R_OK));
+}
+
 static int fail_unmapped(const struct pmk_trace *trace)
 {
 	return pmk_fail("the trace enters code that has no image, first at %#" PRIx64 "%s",
@@ -136,7 +142,7 @@ int pmk_trace_check_empty(const struct pmk_trace *trace)
 	if (trace->counts.instructions)
 		return 0;
 	for (const struct pmk_image *image = trace->images.first; image; image = image->next)
-		if (image->misses > (worst ? worst->misses : 0))
+		if (is_missed(image) && (!worst || image->misses > worst->misses))
 			worst = image;
 
 	if (worst)
@@ -178,7 +184,7 @@ static void warn_of_images(const struct pmk_trace *trace, const struct pmk_decod
 	unsigned int missing = 0;
 
 	for (const struct pmk_image *image = trace->images.first; image; image = image->next) {
-		if (image->misses && missing++ < MAX_NAMED) {
+		if (is_missed(image) && missing++ < MAX_NAMED) {
 			pmk_image_fail_missing(image);
 			options->warn("%s", pmk_error());
 		}

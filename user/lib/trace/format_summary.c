@@ -26,11 +26,6 @@ struct summary {
 	size_t nr_blocks;
 };
 
-static bool is_complete(const struct pmk_part *part)
-{
-	return !part->unfinished && !pmk_trace_gaps(&part->counts);
-}
-
 static unsigned int magnitude(const struct pmk_range *range)
 {
 	return 63 - __builtin_clzll(range->count * range->instructions | 1);
@@ -81,7 +76,8 @@ static int add_candidate(const struct pmk_code *code, const struct pmk_range *ra
 static int add_runs(const struct pmk_code *code, const struct pmk_range *range, void *data)
 {
 	struct summary *summary = data;
-	uint64_t index = pmk_hash_count(&summary->indexes, code->offset + range->offset, range->size);
+	uint64_t index = pmk_hash_count(&summary->indexes, code->offset + range->offset,
+					range->size);
 
 	if (index) {
 		summary->blocks[index - 1].runs += range->count;
@@ -129,7 +125,7 @@ static int keep_part(struct pmk_trace_sink *sink, const struct pmk_part *part)
 		summary->parts[summary->nr_parts] = *part;
 	}
 	summary->nr_parts++;
-	summary->nr_incomplete += !is_complete(part);
+	summary->nr_incomplete += !pmk_part_is_complete(part);
 	return 0;
 }
 
@@ -185,7 +181,7 @@ static int print_parts(const struct summary *summary, FILE *file)
 		pmk_table_u64(table, part->counts.branches - part->counts.taken);
 		pmk_table_u64(table, part->counts.exceptions);
 		pmk_table_u64(table, pmk_trace_gaps(&part->counts));
-		pmk_table_bool(table, is_complete(part));
+		pmk_table_bool(table, pmk_part_is_complete(part));
 	}
 	if (pmk_table_close(table))
 		return -1;
@@ -267,12 +263,12 @@ static int put_part(struct pmk_trace_sink *sink, const struct pmk_part *part)
 
 	if (!summary->nr_parts++)
 		open_json(writer, part->is_pass ? "passes" : "sources");
-	summary->nr_incomplete += !is_complete(part);
+	summary->nr_incomplete += !pmk_part_is_complete(part);
 	pmk_json_open(writer, NULL, '{');
 	pmk_json_u64(writer, part->is_pass ? "pass" : "id", part->index);
 	if (part->is_pass)
 		pmk_json_u64(writer, "tid", part->tid);
-	put_counts(writer, &part->counts, is_complete(part));
+	put_counts(writer, &part->counts, pmk_part_is_complete(part));
 	pmk_json_close(writer, '}');
 	return pmk_writer_check(writer);
 }

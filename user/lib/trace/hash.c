@@ -1,18 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 
 #include "error.h"
 #include "trace/hash.h"
 
 #define FIRST_SIZE 16
+#define CACHE_LINE 64
+
+/* On small pages, the faults alone were a fifth of the time to decode a megabyte. */
+void *pmk_allocate_table(size_t size)
+{
+	size_t alignment = size > PMK_HUGE_PAGE / 8 ? PMK_HUGE_PAGE : CACHE_LINE;
+	void *table = aligned_alloc(alignment, roundup(size, alignment));
+
+	if (!table) {
+		pmk_fail("out of memory");
+		return NULL;
+	}
+	if (alignment == PMK_HUGE_PAGE)
+		madvise(table, roundup(size, alignment), MADV_HUGEPAGE);
+	return memset(table, 0, size);
+}
 
 static int enlarge(struct pmk_hash *hash)
 {
 	struct pmk_hash larger = { .size = hash->size * 4 ?: FIRST_SIZE };
 
-	larger.slots = calloc(larger.size, sizeof(*larger.slots));
+	larger.shift = __builtin_clzll(larger.size - 1);
+	larger.slots = pmk_allocate_table(larger.size * sizeof(*larger.slots));
 	if (!larger.slots)
-		return pmk_fail("out of memory");
+		return -1;
 	pmk_hash_for_each(slot, hash) {
 		*pmk_hash_probe(&larger, slot->key[0], slot->key[1]) = *slot;
 		larger.used++;

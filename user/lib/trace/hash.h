@@ -19,19 +19,25 @@ struct pmk_hash {
 	struct pmk_slot *slots;
 	size_t size;
 	size_t used;
+	unsigned int shift; /* leaves of a 64-bit number an index below @size */
 };
+
+/* Where the search for a key begins, in a table that has slots. */
+static inline struct pmk_slot *pmk_hash_home(const struct pmk_hash *hash, uint64_t a, uint64_t b)
+{
+	const uint64_t golden = 0x9e3779b97f4a7c15ULL;
+
+	return &hash->slots[((a * golden + b) * golden) >> hash->shift];
+}
 
 static inline struct pmk_slot *pmk_hash_probe(const struct pmk_hash *hash, uint64_t a, uint64_t b)
 {
-	const uint64_t golden = 0x9e3779b97f4a7c15ULL;
-	size_t i = ((a * golden + b) * golden) >> 32;
+	struct pmk_slot *slot = pmk_hash_home(hash, a, b);
 
-	for (;; i++) {
-		struct pmk_slot *slot = &hash->slots[i & (hash->size - 1)];
-
-		if (!slot->count || (slot->key[0] == a && slot->key[1] == b))
-			return slot;
-	}
+	while (slot->count && (slot->key[0] != a || slot->key[1] != b))
+		if (++slot == hash->slots + hash->size)
+			slot = hash->slots;
+	return slot;
 }
 
 static inline void *pmk_hash_find(const struct pmk_hash *hash, uint64_t a, uint64_t b)
@@ -53,6 +59,11 @@ void pmk_hash_release(struct pmk_hash *hash, void (*release)(void *pointer));
 #define pmk_hash_for_each(slot, hash)                                                             \
 	for (struct pmk_slot *slot = (hash)->slots; slot != (hash)->slots + (hash)->size; slot++) \
 		if (slot->count)
+
+#define PMK_HUGE_PAGE (2 << 20)
+
+/* Zeroed memory for free(), on a cache line, or on huge pages if it fills much of one. */
+void *pmk_allocate_table(size_t size);
 
 /* Makes room in *@array, a pointer to @count items of @size bytes, for one more. */
 int pmk_array_grow(void *array, size_t count, size_t size);

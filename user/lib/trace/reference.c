@@ -32,7 +32,8 @@ uint32_t pmk_reference_read(const void *context, ocsd_vaddr_t address,
 
 /*
  * OpenCSD reports a range up to each exception, even if no address has come
- * since the synchronization. That range would start wherever it last was.
+ * since the synchronization, from wherever it last was. 1.3.3 does so too if
+ * that is past the exception, and runs on to the end of the image.
  */
 static void track_address(struct pmk_reference *state, const ocsd_etmv4_i_pkt *packet,
 			  ocsd_trc_index_t index)
@@ -47,9 +48,12 @@ static void track_address(struct pmk_reference *state, const ocsd_etmv4_i_pkt *p
 		state->in_exception = packet->exception_info.addr_interp != EXCEPTION_AT_TARGET;
 		state->blind = state->in_exception && !state->had_address;
 		state->exception_index = index;
+		state->exception_address = UINT64_MAX;
 		break;
 	case ETM4_PKT_I_ADDR_CTXT_L_32IS0 ... ETM4_PKT_I_ADDR_CTXT_L_64IS1:
 	case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:
+		if (state->in_exception)
+			state->exception_address = packet->v_addr.val;
 		state->had_address |= !state->in_exception;
 		state->in_exception = false;
 		break;
@@ -61,6 +65,13 @@ static void track_address(struct pmk_reference *state, const ocsd_etmv4_i_pkt *p
 	default:
 		break;
 	}
+}
+
+static bool is_made_up(const struct pmk_reference *state, ocsd_trc_index_t index,
+		       const ocsd_generic_trace_elem *element)
+{
+	return state->exception_index && index == state->exception_index &&
+	       (state->blind || element->st_addr > state->exception_address);
 }
 
 static void refuse_q_elements(struct pmk_stream *stream)
@@ -120,17 +131,17 @@ static void add_range(struct pmk_flow *flow, const ocsd_generic_trace_elem *elem
 }
 
 static void add_element(struct pmk_stream *stream, const ocsd_generic_trace_elem *element,
-			bool blind)
+			bool made_up)
 {
 	struct pmk_flow *flow = &stream->flow;
 
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
-		if (!blind)
+		if (!made_up)
 			add_range(flow, element);
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
-		if (!blind)
+		if (!made_up)
 			pmk_flow_no_code(flow, element->st_addr);
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION:
@@ -171,6 +182,6 @@ ocsd_datapath_resp_t pmk_reference_element(const void *context, ocsd_trc_index_t
 		pmk_stream_context(stream, pe->ctxt_id_valid ? &pe->context_id : NULL,
 				   pe->vmid_valid ? &pe->vmid : NULL, is_muted(stream, index));
 	else if (!is_muted(stream, index))
-		add_element(stream, element, state->blind && index == state->exception_index);
+		add_element(stream, element, is_made_up(state, index, element));
 	return stream->flow.trace->failed ? OCSD_RESP_FATAL_SYS_ERR : OCSD_RESP_CONT;
 }

@@ -29,6 +29,7 @@ struct cpu {
 struct saved {
 	struct pmk_sink sink;
 	struct pmk_trace *trace;
+	const struct pmk_run *run;
 	FILE *file;
 	const char *name;
 	uint64_t size;
@@ -264,6 +265,8 @@ static int end_pass(struct saved *saved, const struct pmk_pass_record *record)
 
 	if (!pass)
 		return -1;
+	pass->part.run = saved->run;
+	pass->part.record = record;
 	pass->part.unfinished = record->end != PMK_END_REACHED;
 	if (((record->hazards & losses) || !pass->sequence) &&
 	    !pass->part.counts.gaps[PMK_GAP_LOST] && lose(saved, pass, NULL, PMK_GAP_LOST))
@@ -342,10 +345,12 @@ static int end_trace(struct pmk_sink *sink, const struct pmk_outcome *outcome)
 
 static int begin_run(struct pmk_sink *sink, const struct pmk_run *run)
 {
+	struct saved *saved = (struct saved *)sink;
+
+	saved->run = run;
 	if (run->flags & PMK_SESSION_TRACE)
 		return 0;
-	return pmk_fail("%s holds counts but no trace; read it with 'pmk report'",
-			((struct saved *)sink)->name);
+	return pmk_fail("%s holds counts but no trace; read it with 'pmk report'", saved->name);
 }
 
 int pmk_saved_decode(struct pmk_trace *trace, FILE *file, const char *name)

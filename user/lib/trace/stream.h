@@ -34,15 +34,18 @@ struct pmk_unit {
 /* ETMv4 or ETE, by its TRCDEVARCH. */
 enum pmk_protocol pmk_protocol_of(uint32_t devarch);
 
+enum pmk_fast_state {
+	PMK_WAIT_SYNC,
+	PMK_WAIT_INFO,
+	PMK_FOLLOWING,
+	PMK_IN_EXCEPTION, /* its address comes next */
+	PMK_ADRIFT, /* after an exception that left pc in doubt */
+	PMK_GAVE_UP,
+};
+
 /* Atoms wait here, so that many are followed in one loop. */
 struct pmk_fast {
-	enum {
-		PMK_WAIT_SYNC,
-		PMK_WAIT_INFO,
-		PMK_FOLLOWING,
-		PMK_IN_EXCEPTION,
-		PMK_GAVE_UP
-	} state;
+	enum pmk_fast_state state;
 	bool has_context;
 	bool has_address; /* @pc is that of the next instruction */
 	bool had_address; /* it was, at some time since the synchronization */
@@ -60,6 +63,7 @@ struct pmk_reference {
 	bool in_exception;
 	bool blind; /* the last exception came before any address */
 	ocsd_trc_index_t exception_index;
+	uint64_t exception_address;
 	bool ending;
 };
 

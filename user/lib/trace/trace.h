@@ -10,6 +10,7 @@
 
 #include <stdio.h>
 
+#include "run.h"
 #include "trace/code.h"
 
 /* Why the path is unknown for a while. */
@@ -45,8 +46,15 @@ struct pmk_part {
 	bool unfinished; /* the pass did not reach the region's end */
 	uint64_t index; /* of the pass, or the trace id */
 	uint32_t tid;
+	const struct pmk_run *run; /* of a pass */
+	const struct pmk_pass_record *record; /* NULL unless it is a pass whose record came */
 	struct pmk_trace_counts counts;
 };
+
+static inline bool pmk_part_is_complete(const struct pmk_part *part)
+{
+	return !part->unfinished && !pmk_trace_gaps(&part->counts);
+}
 
 struct pmk_step {
 	struct pmk_range *range;
