@@ -68,12 +68,14 @@ too_many()
 	done
 	run pmk count "${regions[@]}" -- "$paths" repeat
 	[[ $err != *"never reached"* ]] || skip "this CPU has breakpoints for eight functions"
-	expect_refusal "[0-9] debug registers" pmk count "${regions[@]}" -- "$paths" repeat
+	expect_refusal "debug registers.*takes [0-9]" pmk count "${regions[@]}" -- "$paths" repeat
 }
 check "more regions than breakpoints" too_many
 
 check "from one write to another" gives "3 5 true" "data 3" --start-write first --end-write second
-check "from code to a write" gives "3 6 true" "data 3" --start touch --end-write second
+# Arm needs two instructions to form the addresses, and traps before the store, not after.
+[ "$HOSTTYPE" = aarch64 ] && to_write=7 || to_write=6
+check "from code to a write" gives "3 $to_write true" "data 3" --start touch --end-write second
 
 kernel_function()
 {
@@ -83,10 +85,10 @@ kernel_function()
 	[ "$HOSTTYPE" = x86_64 ] || name=__arm64_sys_getppid
 	succeed pmk count -e instructions:k,instructions:u --format jsonl -o passes \
 		--function "kernel:$name" -- "$known" syscalls 20
-	# Some dozens of instructions; an interrupt may add to a few of the passes.
+	# Each call takes the same path; an interrupt may add to a few.
 	expect_json passes 'length == 20 and all(.[]; .complete) and
 		(map(.events["instructions:u"].raw) | max) == 0 and
-		(map(.events["instructions:k"].value) | sort | .[10] > 10 and .[10] < 2000)'
+		(map(.events["instructions:k"].value) | sort | .[10] > 10 and .[10] == .[0])'
 }
 check "a kernel function" kernel_function
 

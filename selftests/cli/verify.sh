@@ -21,7 +21,7 @@ check "the engines agree on a region with signals" agrees signals
 says_so()
 {
 	need_pmu
-	succeed pmk verify --function region -- "$known" calls 2 25
+	succeed pmk verify --function region -- "$known" loop 2 25
 	expect_match "$err" "The engines agree on 25 of 25 passes"
 }
 check "the table ends with the verdict" says_so

@@ -9,7 +9,8 @@
  *	pmk_mark_end(&mark);
  *
  * 'pmk count --marker lookup' gives a pass for each pair, less what the markers
- * themselves cost. Otherwise they do nothing. Both must run in one thread.
+ * themselves cost. Otherwise they do nothing. The name is a string literal, and
+ * both must run in one thread.
  * Compile and link with $(pkg-config --cflags --libs pmk).
  */
 #ifndef PMK_MARKER_H
@@ -17,10 +18,11 @@
 
 #include <stdint.h>
 
-#define pmk_mark_begin(mark, name)             \
-	do {                                   \
-		pmk_mark_open(mark, name);     \
-		PMK_MARK_READ(&(mark)->begin); \
+#define pmk_mark_begin(mark, name)                       \
+	do {                                             \
+		static int pmk_site;                     \
+		pmk_mark_open(mark, "" name, &pmk_site); \
+		PMK_MARK_READ(&(mark)->begin);           \
 	} while (0)
 
 #define pmk_mark_end(mark)                   \
@@ -74,7 +76,7 @@ extern "C" {
 #endif
 
 #pragma GCC visibility push(default)
-void pmk_mark_open(struct pmk_mark *mark, const char *name);
+void pmk_mark_open(struct pmk_mark *mark, const char *name, int *site);
 void pmk_mark_close(struct pmk_mark *mark);
 #pragma GCC visibility pop
 

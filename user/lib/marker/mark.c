@@ -18,6 +18,8 @@
 #define QUIET_PAIRS 32
 #define MAX_PAIRS 10000
 #define PATIENCE_MS 1000
+/* A call site remembers its region, or -1, plus this; so 0 is a new site. */
+#define SITE_BIAS 2
 
 _Static_assert(offsetof(struct pmk_snapshot, retries) == SNAPSHOT_RETRIES &&
 		       offsetof(struct pmk_snapshot, force_retry) == SNAPSHOT_FORCE_RETRY &&
@@ -78,19 +80,39 @@ static int find_region(const char *name)
 	return -1;
 }
 
-void pmk_mark_open(struct pmk_mark *mark, const char *name)
+static void open_region(struct pmk_mark *mark, int region)
 {
-	void (*read)(void);
+	void (*read)(void) = region < 0 ? pmk_snapshot_skip : pmk_snapshot_read;
 
-	mark->region = is_enabled() ? find_region(name) : -1;
-	depth += mark->region >= 0;
-	read = mark->region < 0 ? pmk_snapshot_skip : pmk_snapshot_read;
+	depth += region >= 0;
+	mark->region = region;
 	aim(&mark->begin, read);
 	aim(&mark->end, read);
 }
 
+static __attribute__((noinline)) void open_new_site(struct pmk_mark *mark, const char *name,
+						    _Atomic int *site)
+{
+	int region = find_region(name);
+
+	*site = region + SITE_BIAS;
+	open_region(mark, region);
+}
+
+void pmk_mark_open(struct pmk_mark *mark, const char *name, int *site)
+{
+	int known = atomic_load_explicit((_Atomic int *)site, memory_order_relaxed);
+
+	if (!is_enabled())
+		open_region(mark, -1);
+	else if (known)
+		open_region(mark, known - SITE_BIAS);
+	else
+		open_new_site(mark, name, (_Atomic int *)site);
+}
+
 /* To wait would spoil an outer region's count, and a pmk that has stopped is waited for once. */
-static bool wait_for_room(uint64_t tail)
+static __attribute__((noinline)) bool wait_for_room(uint64_t tail)
 {
 	static _Atomic uint64_t stuck_tail = UINT64_MAX;
 	int saved_errno = errno;

@@ -31,13 +31,12 @@ symbol pmk_snapshot_read
 	store_ticks SNAPSHOT_TICKS_BEFORE
 	lea	pmk_read_list(%rip), %r11
 	movl	$-1, SNAPSHOT_RETRIES(%rdi)
-	cmpl	$0, LIST_LENGTH(%r11)
-	je	3f
-1:	mov	LIST_LENGTH(%r11), %esi
+	mov	LIST_LENGTH(%r11), %esi
+	test	%esi, %esi
+	jz	3f
 2:	mov	LIST_COUNTERS - 4(%r11, %rsi, 4), %ecx
 	lfence
 	rdpmc
-	lfence
 	mov	%eax, SNAPSHOT_COUNTS - 8(%rdi, %rsi, 8)
 	mov	%edx, SNAPSHOT_COUNTS - 4(%rdi, %rsi, 8)
 	dec	%esi
@@ -49,7 +48,7 @@ symbol pmk_snapshot_read
 	and	LIST_GUARD(%r11), %eax
 	or	SNAPSHOT_FORCE_RETRY(%rdi), %eax
 	movl	$0, SNAPSHOT_FORCE_RETRY(%rdi)
-	jnz	1b
+	jnz	2b
 3:	store_ticks SNAPSHOT_TICKS_AFTER
 	lfence
 	ret
