@@ -19,7 +19,7 @@ papi=$(($("${readers[@]}" papi) - bare))
 idle=$(($("${readers[@]}" pmk) - bare))
 pmk=$(($(taskset -c 1 pmk count -e instructions,branches --marker pair --format csv -o passes -- \
 	"${readers[@]}" pmk) - bare))
-[ "$(wc -l <passes)" = 20001 ] || {
+[ "$(wc -l <passes)" = 4001 ] || {
 	echo "the markers lost passes" >&2
 	exit 1
 }

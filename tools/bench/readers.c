@@ -15,8 +15,9 @@
 #include "oracle.h"
 #include "util.h"
 
-#define BATCH 1000
-#define BATCHES 20
+/* Short, so that some meet no timer tick. */
+#define BATCH 20
+#define BATCHES 200
 
 static int event_set = PAPI_NULL;
 
