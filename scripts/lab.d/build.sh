@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 #
 # What the lab builds: its own programs in the cache, and pmk in build/lab.
 
@@ -76,17 +76,18 @@ in_kernel_build_root()
 		--setenv CROSS_COMPILE "$cross" -- "$@"
 }
 
-# make_in_checkout OUTPUT MAKE_ARG...: quiet unless it fails. One build at a
-# time in each output directory.
+# make_in_checkout PATH OUTPUT MAKE_ARG...: with the checkout seen at PATH. Quiet
+# unless it fails, and one build at a time in each output directory.
 make_in_checkout()
 {
-	local output=$1 log=$top/$1/make.log
+	local path=$1 output=$2 log=$top/$2/make.log
 
-	shift
+	shift 2
 	mkdir -p "$top/$output"
 	(
 		flock 9
-		in_build_root -- make -C "$top" -k --no-print-directory -j"$(nproc)" O="$output" \
+		in_build_root --bind "$top" "$path" -- \
+			make -C "$path" -k --no-print-directory -j"$(nproc)" O="$output" \
 			${cross:+CROSS_COMPILE="$cross"} "$@" >"$log" 2>&1 </dev/null && exit
 		grep -v "^  [A-Z][A-Z]* " "$log" >&2
 		exit 1
@@ -101,8 +102,9 @@ build_checkout()
 	module_build=build/lab/$arch-$kernel
 	[ "$build" ] || return 0
 	kselftest=$(print_path kselftest)
-	make_in_checkout "$guest_build" KSELFTEST="$kselftest" guest || failed=1
-	make_in_checkout "$module_build" KDIR="$kernel_dir/build" ARCH="$kernel_arch" module ||
+	make_in_checkout "$top" "$guest_build" KSELFTEST="$kselftest" guest || failed=1
+	# Kbuild's paths are absolute: ccache needs them alike in all checkouts.
+	make_in_checkout /pmk "$module_build" KDIR="$kernel_dir/build" ARCH="$kernel_arch" module ||
 		failed=1
 	[ -z "$failed" ] || die "the build failed; --no-build boots with the part that was built."
 }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 #
 # "--clean": a properly installed Debian 13, to build and try packages in. It
 # serves as both the build root and the guest's root.

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 #
 # Fetch and unpack Debian packages with a private apt state. Nothing is
 # installed and no maintainer script runs, so this needs no privilege and works

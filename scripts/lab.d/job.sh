@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 #
 # Resume a guest, give it a job, and pass on its output and status.
 
@@ -37,14 +37,25 @@ write_orders()
 	fi
 }
 
+# Only the modules that matter here: "perf record" looks at each one, slowly.
+export_modules()
+{
+	local path modules=$kernel_dir/lib/modules
+
+	for path in "$modules"/*/modules.*.bin \
+		"$modules"/*/kernel/{arch/x86/{events,kernel},drivers/{hwtracing,perf},fs/configfs}; do
+		exports+=(--ro-bind-try "$path" "/export/ro/modules${path#"$modules"}")
+	done
+}
+
 resume_guest()
 {
 	local share serial=file,path=$job/console exports=(
 		--ro-bind "$top" "/export/ro/host$top"
-		--ro-bind "$kernel_dir/lib/modules" /export/ro/modules
 		--bind "$job" /export/rw/job
 	)
 
+	export_modules
 	for share in "${shares[@]}"; do
 		exports+=(--bind "$share" "/export/rw/host$share")
 	done
@@ -59,7 +70,7 @@ run_job()
 	local status=0 pid
 
 	job=$(mktemp -d -t pmk-lab.XXXXXX)
-	trap 'rm -rf "$job"' EXIT
+	trap 'jobs -p | xargs -r kill 2>/dev/null || :; rm -rf "$job"' EXIT
 	touch "$job"/{stdout,stderr,status,console}
 	one_stream=
 	[ /dev/stdout -ef /dev/stderr ] && one_stream=1

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 #
 # A kernel is a directory of the cache, kernels/ARCH-NAME, that holds
 #	image		what QEMU boots

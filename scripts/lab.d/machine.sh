@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2154,SC2034
 #
 # A machine is a file tools/lab/machines/NAME.sh. It sets "arch" and "cpu", and
 # may change whatever load_machine() sets before reading it. If it defines
@@ -35,7 +35,7 @@ describe_amd64()
 	triplet=x86_64-linux-gnu
 	kernel_arch=x86
 	model=x86
-	qemu=qemu-system-x86_64
+	qemu="qemu-system-x86_64"
 	qemu_packages=(qemu-system-x86 seabios)
 	console=ttyS0
 	board=${board:-q35,smm=off,sata=off,smbus=off,i8042=off,usb=off,vmport=off}
@@ -47,7 +47,7 @@ describe_arm64()
 	triplet=aarch64-linux-gnu
 	kernel_arch=arm64
 	model=arm
-	qemu=qemu-system-aarch64
+	qemu="qemu-system-aarch64"
 	qemu_packages=(qemu-system-arm)
 	console=ttyAMA0
 	board=${board:-virt,gic-version=3,dtb-randomness=off}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 #
 # QEMU's command line, and the snapshot: a guest that has booted and waits for
 # its job. Resuming one takes a tenth of the time of a boot.
@@ -61,7 +61,8 @@ describe_hardware()
 run_qemu()
 {
 	in_build_root --dir /export/ro --dir /export/rw "${exports[@]}" -- \
-		timeout --foreground -k 5 "$timeout" "$qemu" "${hardware[@]}" "$@"
+		timeout --foreground -k 5 "$timeout" setpriv --pdeathsig KILL \
+		"$qemu" "${hardware[@]}" "$@"
 }
 
 # fail_with_log LOG SENTENCE

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 #
 # The two Debian 13 trees of each guest architecture: the build root, where
 # compilers and QEMU run on the host, and the guest's root image. Each is named
@@ -7,7 +7,7 @@
 
 make_build_root()
 {
-	local dir=$1 extra
+	local dir=$1 extra name
 
 	say "fetching the compiler and QEMU for $arch guests (once)"
 	apt_select trixie "$host_arch" "$arch"
@@ -26,8 +26,9 @@ make_build_root()
 	ln -s gcc "$dir/usr/bin/cc"
 	ln -s g++ "$dir/usr/bin/c++"
 	mkdir -p "$dir/usr/lib/ccache"
-	ln -sf ../../bin/ccache "$dir/usr/lib/ccache/cc"
-	ln -sf ../../bin/ccache "$dir/usr/lib/ccache/${cross}gcc"
+	for name in cc gcc g++ "$triplet"-{gcc,g++}; do
+		ln -sf ../../bin/ccache "$dir/usr/lib/ccache/$name"
+	done
 	fetch_plugin_header "$dir"
 }
 

@@ -14,7 +14,7 @@ struct qemu_plugin_register *guest_find_register(const char *name)
 	g_autoptr(GArray) all = qemu_plugin_get_registers();
 
 	for (guint i = 0; i < all->len; i++) {
-		qemu_plugin_reg_descriptor *reg = &g_array_index(all, qemu_plugin_reg_descriptor, i);
+		qemu_plugin_reg_descriptor *reg = (qemu_plugin_reg_descriptor *)all->data + i;
 
 		if (!strcmp(reg->name, name))
 			return reg->handle;

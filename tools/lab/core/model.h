@@ -17,7 +17,11 @@
 #define MAX_COUNTERS 12
 #define PAGE_OFFSET_MASK 0xfffULL
 
-enum mode { MODE_USER, MODE_KERNEL, NR_MODES };
+enum mode {
+	MODE_USER,
+	MODE_KERNEL,
+	NR_MODES
+};
 
 /* What a CPU tallies. A PMU event is a set of these, and counts their sum. */
 enum tally {

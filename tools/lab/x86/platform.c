@@ -30,7 +30,7 @@ void platform_init(struct x86_cpu *x86)
 
 static uint64_t tsc_ticks(uint64_t ns)
 {
-	return (unsigned __int128)ns * knobs.tsc_khz / NSEC_PER_MSEC;
+	return (__uint128_t)ns * knobs.tsc_khz / NSEC_PER_MSEC;
 }
 
 /* SMM is not entered: the CPU stands still, and its counters see a handler. */

@@ -29,7 +29,17 @@ enum opcode {
 	OP_ORACLE,
 };
 
-enum reg { RAX, RBX, RCX, RDX, RSP, RFLAGS, CS, CR4, NR_REGS };
+enum reg {
+	RAX,
+	RBX,
+	RCX,
+	RDX,
+	RSP,
+	RFLAGS,
+	CS,
+	CR4,
+	NR_REGS
+};
 
 struct cpuid {
 	uint32_t eax, ebx, ecx, edx;
@@ -47,7 +57,10 @@ struct event_code {
 	uint32_t tallies;
 };
 
-enum { TALLY_PLAIN_LOCK = TALLY_ARCH, TALLY_SPECULATIVE_LOCK };
+enum {
+	TALLY_PLAIN_LOCK = TALLY_ARCH,
+	TALLY_SPECULATIVE_LOCK
+};
 
 /* Counting C0/01 to an interrupt, the low six bits of the period are lost. */
 #define QUIRK_BDM55 BIT(0)
@@ -82,7 +95,13 @@ struct x86_cpu {
 	struct qemu_plugin_register *reg[NR_REGS];
 
 	/* The instruction whose result is still to be put right: see intercept.c. */
-	enum { PENDING_NONE, PENDING_CPUID, PENDING_VALUE, PENDING_FAULT, PENDING_RDPMC } pending;
+	enum {
+		PENDING_NONE,
+		PENDING_CPUID,
+		PENDING_VALUE,
+		PENDING_FAULT,
+		PENDING_RDPMC
+	} pending;
 	uint64_t pending_value;
 
 	/* See trap.c. */

@@ -1,0 +1,206 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Linux's own driver, written against real chips, works on the x86 models, and
+# sees their quirks.
+#
+# make test: skylake nopmu
+# make test-all: skylake broadwell hybrid zen2 zen4 nopmu skylake@6.1 skylake@latest
+
+# shellcheck source=selftests/lib.sh
+. "${0%/*}/../lib.sh"
+
+intel=(skylake broadwell hybrid)
+amd=(zen2 zen4)
+# What programs/whole runs. Its exit is the one far branch of its own.
+readonly INSTRUCTIONS=5004 BRANCHES=3000 CONDITIONAL=1000
+
+# encodings CPU: set $events to instructions, branches, conditional and far branches.
+encodings()
+{
+	local pmu=cpu codes=(c0 c4 1c4 40c4)
+
+	case $PMK_LAB_MACHINE/$1 in
+	zen*) codes=(c0 c2 d1 c6) ;;
+	hybrid/0) pmu=cpu_core codes=(c0 c4 11c4 40c4) ;;
+	hybrid/1) pmu=cpu_atom codes=(c0 c4 7ec4 bfc4) ;;
+	esac
+	printf -v events "$pmu/config=0x%s/u," "${codes[@]}"
+	events=${events%,}
+}
+
+# stat CPU EVENTS COMMAND...: set the array $counts.
+stat()
+{
+	run taskset -c "$1" perf stat -x, -o counts -e "$2" -- "${@:3}"
+	mapfile -t counts < <(sed -n 's/^\([^#][^,]*\),.*/\1/p' counts)
+}
+
+# counts_known_program CPU SCALE TRAP_EXTRA
+counts_known_program()
+{
+	local traps
+
+	need_machine "${intel[@]}" "${amd[@]}"
+	set_knob irq_hz=5000
+	set_knob "scale=$2"
+	set_knob "trap_extra=$3"
+	encodings "$1"
+	stat "$1" "$events" "$programs/whole"
+	traps=$((counts[3] / $2 - 1))
+	((traps > 0)) || fail "the first page fault is no far branch"
+	expect_eq "${counts[0]}" $(($2 * (INSTRUCTIONS + traps * (1 + $3)))) instructions
+	expect_eq "${counts[1]}" $(($2 * (BRANCHES + traps + 1))) branches
+	expect_eq "${counts[2]}" $(($2 * CONDITIONAL)) "conditional branches"
+}
+
+samples_on_overflow()
+{
+	local samples
+
+	need_machine "${intel[@]}" "${amd[@]}"
+	encodings 0
+	succeed taskset -c 0 perf record -q -B -N --no-bpf-event -c 1000000 -e "${events%%,*}" -- \
+		"$programs/known" loop 10000000
+	samples=$(perf script -F period | wc -l)
+	[[ $out =~ [0-9]+ ]]
+	# The program's start adds a fraction of a period.
+	expect_eq "$samples" $((BASH_REMATCH[0] / 1000000)) "the number of samples"
+}
+
+has_no_pmu()
+{
+	need_machine nopmu
+	! has_pmu || fail "Linux found a PMU"
+	for msr in 0x34 0xc1 0xe8 0x186 0x38f 0xc0010200; do
+		! rdmsr $msr 2>/dev/null || fail "MSR $msr can be read"
+	done
+}
+
+# refuses MSR VALUE
+refuses()
+{
+	! wrmsr "$1" "$2" 2>/dev/null || fail "MSR $1 took $2"
+}
+
+# With the NMI watchdog off, nothing else writes the counters.
+take_counters()
+{
+	defer sysctl -q "kernel.nmi_watchdog=$(</proc/sys/kernel/nmi_watchdog)"
+	sysctl -q kernel.nmi_watchdog=0
+}
+
+intel_registers()
+{
+	need_machine skylake broadwell
+	take_counters
+	refuses 0x189 0x10000000000
+	refuses 0x18a 0
+	refuses 0x38f 0x10
+	refuses 0x38e 0
+	refuses 0x4c4 0x1000000000000
+	refuses 0xc0010200 0
+	wrmsr 0xc4 0x80000000
+	expect_eq "$(rdmsr 0x4c4)" ffff80000000 "a counter after a legacy write"
+}
+
+amd_registers()
+{
+	need_machine "${amd[@]}"
+	take_counters
+	refuses 0xc001020a 0x200000
+	refuses 0xc001020c 0
+	refuses 0x186 0
+	[ "$PMK_LAB_MACHINE" = zen4 ] || refuses 0xc0000301 0
+	wrmsr 0xc0010007 0x123456789abc
+	expect_eq "$(rdmsr 0xc0010207)" 123456789abc "a counter written by its legacy name"
+}
+
+offline_cpu_forgets()
+{
+	local counter=0x4c4 online=/sys/devices/system/cpu/cpu1/online
+
+	need_machine "${intel[@]}" "${amd[@]}"
+	[[ $PMK_LAB_MACHINE != zen* ]] || counter=0xc001020b
+	take_counters
+	wrmsr -p 1 $counter 0x1234
+	echo 0 >$online
+	echo 1 >$online
+	expect_eq "$(rdmsr -p 1 $counter)" 0 "the counter"
+}
+
+smis_are_counted()
+{
+	local event=msr/smi/
+
+	need_machine "${intel[@]}" "${amd[@]}"
+	[[ $PMK_LAB_MACHINE != zen* ]] || event=r2b
+	stat 0 $event sleep 0.1
+	expect_eq "${counts[0]}" 0 "SMIs with the knob off"
+	set_knob smi_ms=5
+	stat 0 $event "$programs/known" loop 20000000
+	((counts[0] > 0)) || fail "no SMI was counted"
+}
+
+# smm_leaks FREEZE: print the conditional branches that SMM adds to a program's.
+smm_leaks()
+{
+	local quiet
+
+	echo "$1" >/sys/bus/event_source/devices/cpu/freeze_on_smi
+	lab-set smi_ms=0
+	stat 0 r1c4:u "$programs/known" loop 20000000
+	quiet=${counts[0]}
+	lab-set smi_ms=1
+	stat 0 r1c4:u "$programs/known" loop 20000000
+	echo $((counts[0] - quiet))
+}
+
+smm_leaks_unless_frozen()
+{
+	local freeze=/sys/bus/event_source/devices/cpu/freeze_on_smi
+
+	need_machine skylake broadwell
+	defer eval "echo $(<$freeze) >$freeze"
+	set_knob smi_ms=0
+	# The C library's start varies a little with the addresses; a handler is 150.
+	(($(smm_leaks 0) > 100)) || fail "SMM left no trace"
+	(($(smm_leaks 1) < 100)) || fail "SMM was counted while frozen"
+}
+
+spec_lock_map()
+{
+	local config=0xc0011020
+
+	need_machine "${amd[@]}"
+	stat 0 r825:u "$programs/known" contended 100000
+	((counts[0] >= 100000)) || fail "only ${counts[0]} locks were speculated past"
+	defer wrmsr -a $config "0x$(rdmsr $config)"
+	wrmsr -a $config $((1 << 54))
+	stat 0 r825:u "$programs/known" contended 100000
+	expect_eq "${counts[0]}" 0 "locks speculated past"
+}
+
+frequency_and_idle()
+{
+	need_machine "${intel[@]}"
+	succeed perf stat -x, -C 1 -e msr/tsc/,msr/aperf/,msr/mperf/,cstate_core/c6-residency/ \
+		sleep 0.5
+	mapfile -t counts < <(cut -d, -f1 <<<"$err")
+	((counts[1] > counts[2])) || fail "APERF is not ahead of MPERF: $err"
+	((counts[3] > 0 && counts[2] < counts[0])) || fail "the CPU was never idle: $err"
+}
+
+check "perf counts a known program on CPU 0" counts_known_program 0 1 0
+check "perf counts a known program on CPU 1" counts_known_program 1 1 0
+check "scale and trap_extra distort the counts as documented" counts_known_program 0 16 3
+check "perf gets a sample for each period" samples_on_overflow
+check "a machine with no PMU faults on its registers" has_no_pmu
+check "Intel's registers fault and sign-extend" intel_registers
+check "AMD's registers fault and alias" amd_registers
+check "a CPU that was offline has lost its counters" offline_cpu_forgets
+check "SMIs are counted" smis_are_counted
+check "SMM leaks into counts unless they freeze" smm_leaks_unless_frozen
+check "Zen speculates past locks until told not to" spec_lock_map
+check "APERF, MPERF and C6 residency advance" frequency_and_idle
+run_checks
