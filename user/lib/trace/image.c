@@ -144,8 +144,10 @@ static int try_file(struct pmk_image *image, const char *path)
 	if (!bytes)
 		return 0;
 	if (image->build_id.size) {
-		Elf *elf = pmk_elf_open(path);
+		Elf *elf;
 
+		elf_version(EV_CURRENT);
+		elf = elf_memory((char *)bytes, size);
 		pmk_build_id_read(&found, elf);
 		elf_end(elf);
 		if (!pmk_build_id_equal(&found, &image->build_id)) {

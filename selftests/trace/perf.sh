@@ -1,0 +1,49 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Decode what perf records through Linux's own drivers.
+#
+# make test: neoverse juno
+# make test-all: neoverse@6.1 neoverse@latest
+
+# shellcheck source=selftests/exact.sh
+. "${0%/*}/../exact.sh"
+# shellcheck source=selftests/trace/libperf.sh
+. "${0%/*}/libperf.sh"
+
+# record PERF_OPTION... -- PROGRAM...
+record()
+{
+	need_machine neoverse juno
+	defer load_module
+	use_linux_drivers
+	defer remove_linux_drivers
+	export PERF_BUILDID_DIR=$PWD/cache
+	succeed perf record -o perf.data -e "$cs_etm" "$@"
+}
+
+loop()
+{
+	record "$@" -- "$known" loop_head 100000
+	pmk decode --format branches perf.data 2>warnings >branches
+	expect_eq "$(grep -c 'loop_head+0x4 loop_head+0x0$' branches)" 99999 "the taken branches"
+	expect_eq "$(<warnings)" "" "the warning"
+}
+
+# perf also lists exceptions as branches, and those lead out of the program.
+same_branches_as_perf()
+{
+	local places='^(sift|is_less)\+0x[0-9a-f]+ (sift|is_less)\+0x[0-9a-f]+$'
+
+	record --per-thread -- "$programs/branchy" 1
+	pmk decode --format branches perf.data | cut -d' ' -f4- | grep -E "$places" >ours
+	perf script -i perf.data --itrace=b -F ip,addr,sym,symoff |
+		awk '{ print $2, $5 }' | grep -E "$places" >theirs
+	(($(wc -l <ours) > 10000)) || fail "too few branches"
+	cmp ours theirs
+}
+
+check "a loop, traced on each CPU" loop
+check "a loop, traced by thread" loop --per-thread
+check "perf finds the same branches" same_branches_as_perf
+run_checks

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Constructed traces in pmk's own files and in perf's. */
+#include <kselftest_harness.h>
+
+#include "trace/verify.h"
+#include "trace_files.h"
+
+FIXTURE(files)
+{
+	struct recording recording;
+	struct bytes trace;
+	struct bytes data;
+};
+
+FIXTURE_SETUP(files)
+{
+	enter_scratch();
+	write_program("program", 1);
+}
+
+FIXTURE_TEARDOWN(files)
+{
+	leave_scratch();
+}
+
+static void cut_file(const char *path, off_t bytes)
+{
+	struct stat status;
+
+	must(stat(path, &status) ?: truncate(path, status.st_size - bytes));
+}
+
+TEST_F(files, a_saved_run_needs_no_other_file)
+{
+	begin_recording(&self->recording, "run");
+	emit_loop(&self->recording, 0, 0, 1);
+	emit_pass(&self->recording, 0, 0);
+	end_recording(&self->recording);
+	unlink("program");
+	EXPECT_STREQ("10 aaaa00400888 aaaa004005a0 sort_array+0x8 rand+0x0\n"
+		     "10 aaaa004005a4 aaaa0040088c rand+0x4 sort_array+0xc\n",
+		     DECODE("run", "branches"));
+	EXPECT_STREQ("", result.messages);
+	EXPECT_HAS(DECODE("run", "llvm"), "\n400888->4005a0:1\n");
+	EXPECT_HAS(DECODE("run", "brstack"), "PERF_RECORD_MMAP2 1/1: [0xaaaa00400000(0x1000) @ 0 ");
+}
+
+TEST_F(files, a_rebuilt_binary_is_refused_by_build_id)
+{
+	begin_recording(&self->recording, "run");
+	emit_loop(&self->recording, 0, 0, 1);
+	emit_pass(&self->recording, 0, 0);
+	end_recording(&self->recording);
+	rename("program", "renamed");
+	write_program("program", 2);
+	EXPECT_HAS(DECODE("run", "bolt", "renamed"), "B 400888 4005a0 1 0\n");
+	EXPECT_STREQ("", DECODE("run", "bolt", "program"));
+	EXPECT_REFUSAL("its build id is 0202");
+
+	/* A run that was cut short has no images, and the file here must be the one. */
+	cut_file("run", 2048);
+	DECODE("run", "summary");
+	EXPECT_REFUSAL("its build id is 0202");
+	rename("renamed", "program");
+	DECODE("run", "summary");
+	EXPECT_EQ(10, result.counts.instructions);
+	EXPECT_HAS(result.messages, "cut short");
+}
+
+TEST_F(files, passes_interleave_and_migrate)
+{
+	struct recording *recording = &self->recording;
+	struct bytes frames = { 0 };
+	json_t *json;
+
+	put_loop(&self->trace, 10, BIAS);
+	put_frames(&frames, &self->trace, UNIT_ID);
+	begin_recording(recording, "run");
+	/* Pass 0 comes a byte at a time, while pass 1 starts on the other CPU. */
+	for (size_t i = 0; i < self->trace.size; i++) {
+		recording->cpu = 0;
+		emit_trace(recording, 0, i, i ? 0 : PMK_TRACE_FIRST, self->trace.data + i, 1);
+		recording->cpu = 1;
+		if (i == 40)
+			emit_loop(recording, 1, 0, 3);
+	}
+	emit_loop(recording, 0, self->trace.size, 100);
+	recording->cpu = 0;
+	emit_trace(recording, 1, 1, PMK_TRACE_FIRST | PMK_TRACE_FRAMED, frames.data, 48);
+	emit_trace(recording, 1, 2, PMK_TRACE_FRAMED, frames.data + 48, frames.size - 48);
+	emit_pass(recording, 1, 0);
+	emit_pass(recording, 0, 0);
+	end_recording(recording);
+
+	json = parse(strdup(DECODE("run", "json")));
+	EXPECT_EQ(1, number_at(json, "passes/0/pass"));
+	EXPECT_EQ(22 + 64, number_at(json, "passes/0/instructions"));
+	EXPECT_EQ(64 + 604, number_at(json, "passes/1/instructions"));
+	EXPECT_TRUE(json_is_true(at(json, "complete")));
+	json_decref(json);
+}
+
+TEST_F(files, every_loss_is_a_gap_in_its_pass)
+{
+	struct recording *recording = &self->recording;
+	json_t *json;
+
+	put_loop(&self->trace, 10, BIAS);
+	begin_recording(recording, "run");
+	emit_loop(recording, 0, 0, 1);
+	emit_loop(recording, 0, 2, 1);
+	emit_trace(recording, 1, 0, PMK_TRACE_FIRST | PMK_TRACE_GAP_AFTER, self->trace.data, 45);
+	emit_trace(recording, 2, 0, PMK_TRACE_GAP_BEFORE, self->trace.data + 45, 45);
+	emit_loop(recording, 3, 0, 1);
+	emit_loop(recording, 5, 0, 1); /* its own record is lost */
+	emit_loop(recording, 6, 0, 1);
+	for (uint64_t pass = 0; pass < 5; pass++)
+		emit_pass(recording, pass, pass == 3 ? PMK_HAZARD_TRACE_GAP : 0);
+	emit_pass(recording, 6, 0);
+	end_recording(recording);
+
+	json = parse(strdup(DECODE("run", "json")));
+	ASSERT_EQ(7, json_array_size(at(json, "passes")));
+	for (size_t i = 0; i < 7; i++) {
+		json_t *pass = json_array_get(at(json, "passes"), i);
+		bool whole = number_at(pass, "pass") == 6;
+
+		EXPECT_EQ(whole, json_is_true(at(pass, "complete")));
+		EXPECT_EQ(!whole, json_integer_value(at(pass, "gaps/lost")));
+	}
+	json_decref(json);
+	EXPECT_EQ(6, pmk_trace_gaps(&result.counts));
+	EXPECT_HAS(DECODE("run", "branches"), "sort_array+0xc\n# 10 gap lost\n10 ");
+}
+
+TEST_F(files, mappings_follow_fork_exec_and_replacement)
+{
+	struct pmk_task_record task = { .parent_pid = PID };
+	struct recording *recording = &self->recording;
+	struct program other;
+
+	make_program(&other, 2);
+	memcpy(other.names + 1, "next", 4);
+	write_file("other", &other, sizeof(other));
+	begin_recording(recording, "run");
+	recording->pid++;
+	emit(recording, PMK_RECORD_FORK, bytes_of(&task, sizeof(task), NULL, 0));
+	emit_loop(recording, 0, 0, 1);
+	emit_map(recording, "other", BASE + BIAS);
+	emit_loop(recording, 0, 1, 1);
+	emit(recording, PMK_RECORD_EXEC, bytes_of(&task, sizeof(task), NULL, 0));
+	emit_loop(recording, 0, 2, 1);
+	emit_pass(recording, 0, 0);
+	end_recording(recording);
+	EXPECT_HAS(DECODE("run", "branches"), "rand+0x0\n");
+	EXPECT_HAS(result.text, "next+0x4 sort_array+0xc\n# 10 gap no_code\n");
+	EXPECT_EQ(20, result.counts.instructions);
+}
+
+/* Two rounds have six branches. */
+static int verify_against(struct recording *recording, uint64_t branches, uint16_t hazards)
+{
+	union pass pass = example_pass(0, branches, 1000);
+	FILE *saved, *sink = fopen("/dev/null", "we");
+	int ret;
+
+	begin_recording(recording, "run");
+	emit_loop(recording, 0, 0, 2);
+	pass.record.hazards = hazards;
+	emit(recording, PMK_RECORD_PASS, bytes_of(&pass, pass.record.header.size, NULL, 0));
+	end_recording(recording);
+	saved = fopen("run", "re");
+	ret = pmk_trace_verify(saved, sink, PMK_FORMAT_TABLE);
+	fclose(saved);
+	fclose(sink);
+	return ret;
+}
+
+TEST_F(files, verify_fails_on_a_difference_or_a_gap)
+{
+	EXPECT_EQ(0, verify_against(&self->recording, 6, 0)) TH_LOG("%s", pmk_error());
+	EXPECT_EQ(-1, verify_against(&self->recording, 7, 0));
+	EXPECT_HAS(pmk_error(), "differ in 1 of 1");
+	EXPECT_EQ(-1, verify_against(&self->recording, 6, PMK_HAZARD_TRACE_GAP));
+	EXPECT_HAS(pmk_error(), "has gaps");
+	EXPECT_EQ(-1, pmk_trace_check_events("branches,cycles"));
+}
+
+TEST_F(files, perf_data_is_read_in_order_of_time)
+{
+	struct bytes frames = { 0 };
+
+	put_loop(&self->trace, 10, BIAS);
+	put_frames(&frames, &self->trace, UNIT_ID);
+	put_perf_units(&self->data);
+	put_perf_trace(&self->data, &self->trace, 0, PERF_AUX_UNFRAMED, 20);
+	put_perf_trace(&self->data, &frames, self->trace.size, 0, 30);
+	put_perf_map(&self->data, 10);
+	write_perf_data("perf.data", &self->data, 1);
+	EXPECT_HAS(DECODE("perf.data", "llvm"), "\n400894->400888:18\n");
+	EXPECT_EQ(128, result.counts.instructions);
+	EXPECT_STREQ("", result.messages);
+}
+
+TEST_F(files, perf_data_needs_the_build_that_ran)
+{
+	put_loop(&self->trace, 10, BIAS);
+	put_perf_units(&self->data);
+	put_perf_map(&self->data, 10);
+	put_perf_trace(&self->data, &self->trace, 0, PERF_AUX_UNFRAMED, 20);
+	write_perf_data("perf.data", &self->data, 1);
+	rename("program", "kept");
+	EXPECT_STREQ("", DECODE("perf.data", "llvm"));
+	EXPECT_REFUSAL("program is missing");
+	write_program("program", 2);
+	EXPECT_STREQ("", DECODE("perf.data", "llvm"));
+	EXPECT_REFUSAL("its build id is 0202");
+	EXPECT_HAS(DECODE("perf.data", "llvm", "kept"), "\n400894->400888:9\n");
+
+	mkdir(".build-id", 0700);
+	mkdir(".build-id/01", 0700);
+	mkdir(".build-id/01/01010101010101010101010101010101010101", 0700);
+	rename("kept", ".build-id/01/01010101010101010101010101010101010101/elf");
+	EXPECT_HAS(DECODE("perf.data", "llvm"), "\n400894->400888:9\n");
+}
+
+TEST_F(files, perf_data_that_is_truncated_or_cut_has_gaps)
+{
+	put_loop(&self->trace, 100, BIAS);
+	put_perf_units(&self->data);
+	put_perf_map(&self->data, 10);
+	put_perf_trace(&self->data, &self->trace, 0, PERF_AUX_UNFRAMED | PERF_AUX_FLAG_TRUNCATED,
+		       20);
+	write_perf_data("perf.data", &self->data, 1);
+	DECODE("perf.data", "summary");
+	EXPECT_EQ(1, result.counts.gaps[PMK_GAP_LOST]);
+	cut_file("perf.data", 600);
+	DECODE("perf.data", "summary");
+	EXPECT_EQ(1, result.counts.gaps[PMK_GAP_CUT]);
+	EXPECT_HAS(result.messages, "no build id");
+	ASSERT_EQ(0, truncate("perf.data", 100));
+	DECODE("perf.data", "summary");
+	EXPECT_REFUSAL("cut or corrupt");
+}
+
+TEST_F(files, other_files_are_refused)
+{
+	put_perf_map(&self->data, 10);
+	write_perf_data("perf.data", &self->data, 1);
+	DECODE("perf.data", "summary");
+	EXPECT_REFUSAL("holds no Arm trace");
+	DECODE("program", "summary");
+	EXPECT_REFUSAL("is not a trace");
+	DECODE("absent", "summary");
+	EXPECT_REFUSAL("cannot read absent");
+	DECODE(".", "summary");
+	EXPECT_REFUSAL("snapshot.ini");
+	DECODE("perf.data", "lbr");
+	EXPECT_REFUSAL("no format 'lbr'");
+}
+
+TEST_HARNESS_MAIN
