@@ -29,12 +29,12 @@ void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
 		return;
 	}
 
-	pmk_arch_set_clock(&cpu->clock);
+	pmk_clock_set(&cpu->clock);
 	for_each_open_pass(pass, thread) {
 		pass->record.core_types |= cpu->core_types;
 		pass->record.hazards |= cpu->hazards;
 		/* Where two CPUs' clocks differ a little, a pass must not end before it began. */
-		pass->began = min(pass->began, pmk_arch_clock(&cpu->clock));
+		pass->began = min(pass->began, pmk_clock_read(&cpu->clock));
 	}
 	cpu->thread = thread;
 	pmk_traps_arm(cpu);

@@ -7,6 +7,7 @@
 
 #include "arch/arch.h"
 #include "buffer.h"
+#include "clock.h"
 #include "pmu/pmu.h"
 #include "sample.h"
 #include "session.h"

@@ -88,7 +88,7 @@ static void begin(struct pmk_cpu *cpu, struct pmk_thread *thread, struct pmk_pas
 	if (!is_selected(pass))
 		return;
 
-	pmk_pass_open(thread, pass, cpu ? pmk_arch_clock(&cpu->clock) : local_clock());
+	pmk_pass_open(thread, pass, cpu ? pmk_clock_read(&cpu->clock) : local_clock());
 	if (pmk_session.flags & PMK_SESSION_CAUSES)
 		pmk_causes_begin(thread, pass);
 	if (pmk_session.flags & PMK_SESSION_TRACE && is_first(pass))
@@ -154,7 +154,7 @@ static void finish(struct pmk_cpu *cpu, struct pmk_thread *thread, struct pmk_pa
 {
 	struct pmk_pass *pass = *link;
 
-	pmk_pass_complete(thread, pass, cpu->id, pmk_arch_clock(&cpu->clock));
+	pmk_pass_complete(thread, pass, cpu->id, pmk_clock_read(&cpu->clock));
 	if (pmk_session.sample_period && is_first(pass))
 		pmk_sample_end(cpu, thread);
 	if (thread->tracer.tracing && is_first(pass)) {
@@ -187,7 +187,7 @@ void pmk_passes_end(struct pmk_cpu *cpu, struct pmk_thread *thread, enum pmk_end
 {
 	unsigned int i;
 
-	pmk_arch_set_clock(&cpu->clock);
+	pmk_clock_set(&cpu->clock);
 	for (i = 0; i < pmk_session.nr_regions; i++) {
 		const struct pmk_region *region = &pmk_session.regions[i];
 		bool ends_at_exit = region->kind != PMK_REGION_FUNCTION && !region->has_end;

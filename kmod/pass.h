@@ -61,7 +61,7 @@ static inline void *pmk_record_reserve(struct pmk_cpu *cpu, const struct pmk_thr
 			.cpu = cpu->id,
 			.pid = thread->pid,
 			.tid = thread->tid,
-			.time = pmk_arch_clock(&cpu->clock),
+			.time = pmk_clock_read(&cpu->clock),
 		};
 	return record;
 }
@@ -87,7 +87,7 @@ static __always_inline void pmk_pass_arrive(struct pmk_pass *pass)
 
 static __always_inline void pmk_pass_open(struct pmk_thread *thread, struct pmk_pass *pass, u64 now)
 {
-	memset64(pass->tallies, 0, ARRAY_SIZE(pass->tallies));
+	pmk_arch_clear_words(pass->tallies, sizeof(pass->tallies));
 	pass->record.noise[PMK_NOISE_FAULTS] = -pmk_task_faults(thread->task);
 	pass->began = now;
 	pass->next_open = thread->open;
@@ -134,7 +134,7 @@ static __always_inline void pmk_pass_enter_quickly(struct pmk_cpu *cpu, struct p
 		return;
 	}
 	pmk_pass_arrive(pass);
-	pmk_pass_open(thread, pass, pmk_arch_clock(&cpu->clock));
+	pmk_pass_open(thread, pass, pmk_clock_read(&cpu->clock));
 	pmk_pass_start(cpu, pass);
 }
 
@@ -152,7 +152,7 @@ static __always_inline void pmk_pass_leave_quickly(struct pmk_cpu *cpu, struct p
 	}
 	hazards = pmk_pmu_add_gains(&cpu->pmu, pass->bases, pass->record.counts);
 	pmk_pass_add_smis(pass, pmk_pmu_read_smis(&cpu->pmu));
-	pmk_pass_complete(thread, pass, cpu->id, pmk_arch_clock(&cpu->clock));
+	pmk_pass_complete(thread, pass, cpu->id, pmk_clock_read(&cpu->clock));
 	pass->inside = false;
 	thread->open = NULL;
 

@@ -18,9 +18,10 @@
 /* A stack pointer further than this below a frame may be on another stack. */
 #define NEAR_FRAME SZ_256K
 
-#define for_each_trigger(trigger, cpu, pass)     \
-	for ((trigger) = triggers_of(cpu, pass); \
-	     (trigger) < triggers_of(cpu, pass) + (pass)->region->nr_triggers; (trigger)++)
+#define for_each_trigger(trigger, cpu, pass)                                   \
+	for (struct pmk_trigger *trigger = triggers_of(cpu, pass),             \
+				*_end = trigger + (pass)->region->nr_triggers; \
+	     trigger < _end; trigger++)
 
 #define for_each_pass(pass, thread)                                                         \
 	for ((pass) = (thread)->passes; (pass) < (thread)->passes + pmk_session.nr_regions; \
@@ -56,10 +57,9 @@ static unsigned long target_of(const struct pmk_pass *pass, enum pmk_role role)
 }
 
 /* Takes the triggers out of the way of the instruction that is being stepped. */
-static void make_way(struct pmk_cpu *cpu, struct pmk_pass *pass)
+static __always_inline void make_way(struct pmk_cpu *cpu, struct pmk_pass *pass)
 {
 	bool is_range = pass->region->kind == PMK_REGION_RANGE;
-	struct pmk_trigger *trigger;
 	unsigned int moved = 0;
 
 	for_each_trigger(trigger, cpu, pass) {
@@ -77,8 +77,6 @@ static void make_way(struct pmk_cpu *cpu, struct pmk_pass *pass)
 
 static void aim_region(struct pmk_cpu *cpu, struct pmk_pass *pass)
 {
-	struct pmk_trigger *trigger;
-
 	for_each_trigger(trigger, cpu, pass) {
 		unsigned long address = target_of(pass, trigger->role);
 
@@ -92,7 +90,6 @@ static void aim_region(struct pmk_cpu *cpu, struct pmk_pass *pass)
 /* Both go through perf, so that the copy from which KVM reloads the registers is right. */
 void pmk_traps_arm(struct pmk_cpu *cpu)
 {
-	struct pmk_trigger *trigger;
 	struct pmk_pass *pass;
 
 	for_each_pass(pass, cpu->thread) {
@@ -109,7 +106,6 @@ void pmk_traps_arm(struct pmk_cpu *cpu)
 
 void pmk_traps_disarm(struct pmk_cpu *cpu)
 {
-	struct pmk_trigger *trigger;
 	struct pmk_pass *pass;
 
 	for_each_pass(pass, cpu->thread) {
@@ -125,7 +121,8 @@ void pmk_traps_disarm(struct pmk_cpu *cpu)
  * the next instruction for one more trap. The kernel's own single step is not
  * exported, and does not survive a system call.
  */
-static void step_over(struct pmk_cpu *cpu, struct pmk_pass *pass, struct pt_regs *regs, bool retry)
+static __always_inline void step_over(struct pmk_cpu *cpu, struct pmk_pass *pass,
+				      struct pt_regs *regs, bool retry)
 {
 	unsigned long ip = instruction_pointer(regs);
 

@@ -22,6 +22,8 @@ int pmk_trigger_create(struct pmk_trigger *trigger, unsigned int cpu, const stru
 	unsigned long flags;
 
 	trigger->on_data = like->access != PMK_ACCESS_EXECUTE;
+	trigger->address_mask = trigger->on_data ? -PMK_ARCH_DATA_ALIGNMENT :
+						   -PMK_ARCH_CODE_ALIGNMENT;
 
 	hw_breakpoint_init(&attr);
 	attr.disabled = true;
@@ -66,7 +68,7 @@ void pmk_trigger_install(struct pmk_trigger *trigger, unsigned long address)
 
 	event->pmu->del(event, 0);
 	others = pmk_arch_slots_in_use(trigger);
-	counter_arch_bp(event)->address = pmk_arch_register_value(trigger, address);
+	counter_arch_bp(event)->address = address & trigger->address_mask;
 	event->pmu->add(event, PERF_EF_START);
 	trigger->slot = pmk_arch_first_slot(pmk_arch_slots_in_use(trigger) & ~others);
 	trigger->scheduled = event->tstamp;

@@ -4,7 +4,6 @@
 #define PMK_ARCH_H
 
 #include <linux/ptrace.h>
-#include <linux/sched/clock.h>
 #include <linux/uaccess.h>
 
 #include "trigger.h"
@@ -41,7 +40,8 @@ static __always_inline void pmk_trigger_move(struct pmk_trigger *trigger, unsign
 		return;
 	}
 	trigger->address = address;
-	address = pmk_arch_register_value(trigger, address);
+	if (PMK_ARCH_DATA_ALIGNMENT > 1)
+		address &= trigger->address_mask;
 	counter_arch_bp(event)->address = address;
 	pmk_arch_write_register(trigger, address);
 }

@@ -34,19 +34,23 @@
 	action(0) action(1) action(2) action(3) action(4) action(5) action(6) action(7) action(8) \
 		action(9) action(10) action(11) action(12) action(13) action(14) action(15)
 
-#define READ_CONTROL(n) \
-	case n:         \
-		return on_data ? read_sysreg(dbgwcr##n##_el1) : read_sysreg(dbgbcr##n##_el1);
+#define FIRST_WATCHPOINT 16
 
-#define WRITE_VALUE(n)                                        \
-	case n:                                               \
-		if (trigger->on_data)                         \
-			write_sysreg(value, dbgwvr##n##_el1); \
-		else                                          \
-			write_sysreg(value, dbgbvr##n##_el1); \
-		break;
+#define READ_CONTROL(n)                              \
+	case n:                                      \
+		return read_sysreg(dbgbcr##n##_el1); \
+	case FIRST_WATCHPOINT + n:                   \
+		return read_sysreg(dbgwcr##n##_el1);
 
-static u64 read_control(unsigned int slot, bool on_data)
+#define WRITE_VALUE(n)                                \
+	case n:                                       \
+		write_sysreg(value, dbgbvr##n##_el1); \
+		return;                               \
+	case FIRST_WATCHPOINT + n:                    \
+		write_sysreg(value, dbgwvr##n##_el1); \
+		return;
+
+static u64 read_control(unsigned int slot)
 {
 	switch (slot) {
 		FOR_EACH_SLOT(READ_CONTROL)
@@ -56,12 +60,13 @@ static u64 read_control(unsigned int slot, bool on_data)
 
 unsigned long pmk_arch_slots_in_use(const struct pmk_trigger *trigger)
 {
-	unsigned int slot, count = trigger->on_data ? get_num_wrps() : get_num_brps();
+	unsigned int slot = trigger->on_data ? FIRST_WATCHPOINT : 0;
+	unsigned int end = slot + (trigger->on_data ? get_num_wrps() : get_num_brps());
 	unsigned long slots = 0;
 
 	/* The enable bit may be off for a step, but an installed one has some other bit set. */
-	for (slot = 0; slot < count; slot++)
-		if (read_control(slot, trigger->on_data))
+	for (; slot < end; slot++)
+		if (read_control(slot))
 			slots |= BIT(slot);
 	return slots;
 }

@@ -3,9 +3,12 @@
 #define PMK_ARCH_ARM64_H
 
 #include <linux/seccomp.h>
+#include <asm/arch_timer.h>
 #include <asm/hw_breakpoint.h>
 
 #define PMK_ARCH_CODE_ALIGNMENT 4
+/* A watchpoint covers a doubleword, and its control register picks the bytes. */
+#define PMK_ARCH_DATA_ALIGNMENT 8
 #define PMK_ARCH_CODE_LENGTH 4
 #define PMK_ARCH_WATCHES_READS true
 /* Every trap comes before its instruction, and comes again until the trigger moves. */
@@ -39,14 +42,7 @@ static inline void pmk_arch_restore_debug(unsigned long flags)
 		asm volatile("msr daifclr, #8" ::: "memory");
 }
 
-/* A watchpoint covers a doubleword, and its control register picks the bytes. */
-static inline unsigned long pmk_arch_register_value(const struct pmk_trigger *trigger,
-						    unsigned long address)
-{
-	return ALIGN_DOWN(address, trigger->on_data ? 8 : PMK_ARCH_CODE_ALIGNMENT);
-}
-
-/* A bit for each enabled register of the trigger's kind. */
+/* A bit for each register of the trigger's kind that is in use; watchpoints from bit 16. */
 unsigned long pmk_arch_slots_in_use(const struct pmk_trigger *trigger);
 
 static inline unsigned int pmk_arch_first_slot(unsigned long slots)
@@ -56,16 +52,19 @@ static inline unsigned int pmk_arch_first_slot(unsigned long slots)
 
 void pmk_arch_write_register(const struct pmk_trigger *trigger, unsigned long value);
 
-struct pmk_clock {
-};
-
-static inline u64 pmk_arch_clock(const struct pmk_clock *clock)
+static __always_inline u64 pmk_arch_ticks(void)
 {
-	return local_clock();
+	return __arch_counter_get_cntvct_stable();
 }
 
-static inline void pmk_arch_set_clock(struct pmk_clock *clock)
+static inline u64 pmk_arch_tick_rate(void)
 {
+	return arch_timer_get_cntfrq();
+}
+
+static inline void pmk_arch_clear_words(void *words, size_t size)
+{
+	memset(words, 0, size);
 }
 
 static inline void pmk_arch_copy_words(void *to, const void *from, size_t size)

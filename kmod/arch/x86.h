@@ -2,11 +2,11 @@
 #ifndef PMK_ARCH_X86_H
 #define PMK_ARCH_X86_H
 
-#include <linux/math64.h>
 #include <asm/debugreg.h>
 #include <asm/tsc.h>
 
 #define PMK_ARCH_CODE_ALIGNMENT 1
+#define PMK_ARCH_DATA_ALIGNMENT 1
 #define PMK_ARCH_CODE_LENGTH sizeof(long)
 #define PMK_ARCH_WATCHES_READS false
 /* The resume flag takes a thread past a breakpoint, and data traps come afterwards. */
@@ -37,12 +37,6 @@ static inline void pmk_arch_restore_debug(unsigned long flags)
 {
 }
 
-static inline unsigned long pmk_arch_register_value(const struct pmk_trigger *trigger,
-						    unsigned long address)
-{
-	return address;
-}
-
 static inline unsigned long pmk_arch_slots_in_use(const struct pmk_trigger *trigger)
 {
 	return __this_cpu_read(cpu_dr7);
@@ -62,25 +56,19 @@ static __always_inline void pmk_arch_write_register(const struct pmk_trigger *tr
 		native_set_debugreg(trigger->slot & (HBP_NUM - 1), value);
 }
 
-/* The scheduler's clock, for a tenth of the price, until the thread leaves the CPU. */
-struct pmk_clock {
-	u64 offset;
-	u64 scale; /* nanoseconds in 2^32 ticks */
-};
-
-static __always_inline u64 pmk_arch_clock(const struct pmk_clock *clock)
+static __always_inline u64 pmk_arch_ticks(void)
 {
-	return clock->offset + mul_u64_u64_shr(rdtsc(), clock->scale, 32);
+	return rdtsc();
 }
 
-/* The TSC may differ between CPUs, and start again after a suspend. */
-static inline void pmk_arch_set_clock(struct pmk_clock *clock)
+static inline u64 pmk_arch_tick_rate(void)
 {
-	u64 now;
+	return (u64)tsc_khz * MSEC_PER_SEC;
+}
 
-	clock->scale = div_u64((u64)NSEC_PER_MSEC << 32, tsc_khz ?: USEC_PER_SEC);
-	now = local_clock();
-	clock->offset += now - pmk_arch_clock(clock);
+static __always_inline void pmk_arch_clear_words(void *words, size_t size)
+{
+	memset64(words, 0, size / sizeof(u64));
 }
 
 static __always_inline void pmk_arch_copy_words(void *to, const void *from, size_t size)
