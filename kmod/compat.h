@@ -23,6 +23,11 @@
 #error "pmk needs a kernel with CONFIG_PERF_EVENTS, CONFIG_RELAY and CONFIG_FTRACE_SYSCALLS"
 #endif
 
+/* Its allocator sleeps, and the hooks cannot. */
+#ifdef CONFIG_PREEMPT_RT
+#error "pmk does not run on a PREEMPT_RT kernel"
+#endif
+
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 

@@ -22,6 +22,9 @@ void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
 	struct pmk_pass *pass;
 
 	if (unlikely(!cpu->ring)) {
+		/* A CPU that is going offline pushes the thread away before it reaches user mode. */
+		if (!cpu_active(smp_processor_id()))
+			return;
 		atomic64_inc(&pmk_session.lost_tasks);
 		pmk_passes_flag(thread,
 				PMK_HAZARD_UNCOUNTED |

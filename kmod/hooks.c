@@ -90,16 +90,21 @@ static void after_guest(void)
 /* The arguments say all that is needed, and the mmap lock may be out of reach here. */
 static bool after_mmap(struct pmk_process *process, const unsigned long *args, unsigned long start)
 {
-	unsigned long length = PAGE_ALIGN(args[1]), protection = args[2], flags = args[3];
-	struct file *file;
+	unsigned long protection = args[2], flags = args[3];
+	struct pmk_mapping mapping = {
+		.start = start,
+		.length = PAGE_ALIGN(args[1]),
+		.offset = args[5],
+		.fixed = flags & MAP_FIXED,
+	};
 	bool moved;
 
 	if (!(protection & PROT_EXEC))
 		return false;
-	file = flags & MAP_ANONYMOUS ? NULL : fget(args[4]);
-	moved = pmk_process_map(process, file, start, length, file ? args[5] : 0);
-	if (file)
-		fput(file);
+	mapping.file = flags & MAP_ANONYMOUS ? NULL : fget(args[4]);
+	moved = pmk_process_map(process, current, &mapping);
+	if (mapping.file)
+		fput(mapping.file);
 	return moved;
 }
 

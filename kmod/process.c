@@ -96,24 +96,22 @@ void pmk_process_report(enum pmk_record_type type, struct task_struct *task, pid
 	report(&record.header, task);
 }
 
-static void report_map(struct task_struct *task, struct file *file, const char *name,
-		       unsigned long start, unsigned long length, u64 offset)
+static void report_map(struct task_struct *task, const struct pmk_mapping *mapping)
 {
-	struct pmk_map_record *record;
+	struct pmk_map_record *record = kzalloc(SZ_4K, PMK_GFP_HOOK);
+	const char *name = mapping->is_vdso ? "[vdso]" : "";
 	size_t used;
 
-	if (!(pmk_session.flags & PMK_SESSION_MAPS))
-		return;
-	record = kzalloc(PAGE_SIZE, PMK_GFP_HOOK);
 	if (!record) {
 		atomic64_inc(&pmk_session.lost_tasks);
 		return;
 	}
-	if (file) {
-		name = d_path(file_user_path(file), record->path, SZ_4K - sizeof(*record));
+	if (mapping->file) {
+		name = d_path(file_user_path(mapping->file), record->path, SZ_4K - sizeof(*record));
 		if (IS_ERR(name))
 			name = "";
-		record->inode = visible_inode(file)->i_ino;
+		record->inode = visible_inode(mapping->file)->i_ino;
+		record->offset = mapping->offset;
 	}
 	used = strlen(name) + 1;
 	memmove(record->path, name, used);
@@ -121,40 +119,46 @@ static void report_map(struct task_struct *task, struct file *file, const char *
 
 	record->header.type = PMK_RECORD_MAP;
 	record->header.size = sizeof(*record) + ALIGN(used, 8);
-	record->start = start;
-	record->length = length;
-	record->offset = offset;
+	record->start = mapping->start;
+	record->length = mapping->length;
 	report(&record->header, task);
 	kfree(record);
 }
 
-static bool place_in_file(struct pmk_process *process, struct file *file, unsigned long start,
-			  unsigned long length, u64 offset)
+/* A point stays in the first copy of its file, unless a loader lays a fixed one over that. */
+static bool place_in_file(struct pmk_process *process, const struct pmk_mapping *mapping)
 {
 	unsigned int index, role;
 	bool moved = false;
 
 	for_each_point(index, role) {
 		const struct pmk_point *point = &pmk_session.regions[index].points[role];
-		unsigned long address = start + (point->offset - offset) + point->address;
+		unsigned long old = READ_ONCE(process->points[index][role]);
+		u64 distance = point->offset - mapping->offset;
+		unsigned long address = mapping->start + distance + point->address;
 
-		if (!point->file || visible_inode(point->file) != visible_inode(file) ||
-		    point->offset - offset >= length)
+		if (!point->file || visible_inode(point->file) != visible_inode(mapping->file) ||
+		    distance >= mapping->length || address == old)
 			continue;
 		/* A trigger in the kernel's half could bring the machine down. */
 		if (address < PAGE_SIZE || address >= TASK_SIZE_MAX)
 			continue;
+		if (old != PMK_NOWHERE && !mapping->fixed) {
+			atomic64_inc(&pmk_session.lost_tasks);
+			continue;
+		}
 		place(process, index, role, address);
 		moved = true;
 	}
 	return moved;
 }
 
-bool pmk_process_map(struct pmk_process *process, struct file *file, unsigned long start,
-		     unsigned long length, u64 offset)
+bool pmk_process_map(struct pmk_process *process, struct task_struct *task,
+		     const struct pmk_mapping *mapping)
 {
-	report_map(current, file, "", start, length, offset);
-	return file && place_in_file(process, file, start, length, offset);
+	if (pmk_session.flags & PMK_SESSION_MAPS)
+		report_map(task, mapping);
+	return mapping->file && place_in_file(process, mapping);
 }
 
 bool pmk_process_unmap(struct pmk_process *process, unsigned long start, unsigned long length)
@@ -178,15 +182,15 @@ void pmk_process_scan(struct pmk_process *process, struct task_struct *task, str
 	struct vm_area_struct *vma;
 
 	for_each_vma(iterator, vma) {
-		unsigned long length = vma->vm_end - vma->vm_start;
-		u64 offset = vma->vm_file ? (u64)vma->vm_pgoff << PAGE_SHIFT : 0;
-		bool is_vdso = vma->vm_start == (unsigned long)mm->context.vdso;
+		const struct pmk_mapping mapping = {
+			.file = vma->vm_file,
+			.start = vma->vm_start,
+			.length = vma->vm_end - vma->vm_start,
+			.offset = (u64)vma->vm_pgoff << PAGE_SHIFT,
+			.is_vdso = vma->vm_start == (unsigned long)mm->context.vdso,
+		};
 
-		if (!(vma->vm_flags & VM_EXEC))
-			continue;
-		report_map(task, vma->vm_file, is_vdso ? "[vdso]" : "", vma->vm_start, length,
-			   offset);
-		if (vma->vm_file)
-			place_in_file(process, vma->vm_file, vma->vm_start, length, offset);
+		if (vma->vm_flags & VM_EXEC)
+			pmk_process_map(process, task, &mapping);
 	}
 }

@@ -13,6 +13,16 @@ struct pmk_process {
 	refcount_t refcount;
 };
 
+/* Executable memory. */
+struct pmk_mapping {
+	struct file *file; /* or NULL */
+	unsigned long start;
+	unsigned long length;
+	u64 offset;
+	bool fixed;
+	bool is_vdso;
+};
+
 /* A copy of @parent or, if that is NULL, one with no file mapped. */
 struct pmk_process *pmk_process_create(const struct pmk_process *parent, gfp_t gfp);
 void pmk_process_put(struct pmk_process *process);
@@ -23,9 +33,9 @@ bool pmk_process_is_private(struct task_struct *task, struct mm_struct *mm);
 /* Finds the points in all of @mm, whose mmap lock the caller holds. */
 void pmk_process_scan(struct pmk_process *process, struct task_struct *task, struct mm_struct *mm);
 
-/* The current task has mapped or unmapped memory. True if a point has moved. */
-bool pmk_process_map(struct pmk_process *process, struct file *file, unsigned long start,
-		     unsigned long length, u64 offset);
+/* A task has mapped or unmapped memory. True if a point has moved. */
+bool pmk_process_map(struct pmk_process *process, struct task_struct *task,
+		     const struct pmk_mapping *mapping);
 bool pmk_process_unmap(struct pmk_process *process, unsigned long start, unsigned long length);
 
 /* Writes a PMK_RECORD_FORK or PMK_RECORD_EXEC, if the session wants them. */
