@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * slow_calls MILLISECONDS ROUNDS [quiet|faults|naps|rival]
+ * slow_calls MILLISECONDS ROUNDS [quiet|faults|naps|storm|rival]
  *
- * For so long, calls work(), which takes ROUNDS square roots. With "faults" or
- * "naps", each tenth call also touches fresh pages or sleeps. With "rival", a
- * process of that name wakes now and then on the same CPU. Prints the number of calls.
+ * For so long, calls work(), which takes ROUNDS square roots. With "faults",
+ * "naps" or "storm", each tenth call also touches fresh pages, sleeps, or runs
+ * under a fast timer. With "rival", a process of that name wakes now and then
+ * on the same CPU. Prints the number of calls.
  */
 #include <err.h>
+#include <linux/perf_event.h>
 #include <math.h>
 #include <sched.h>
 #include <signal.h>
@@ -16,11 +18,13 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #define FRESH_PAGES 500
 #define NAP_US 10000
+#define STORM_PERIOD_NS 10000
 #define RIVAL_BUSY_MS 5
 #define RIVAL_IDLE_US 50000
 
@@ -57,6 +61,22 @@ __attribute__((noipa)) static void work(long rounds, bool faults, bool naps)
 		usleep(NAP_US);
 }
 
+/* A timer that interrupts this thread, and wakes nobody, until the descriptor is closed. */
+static int start_storm(void)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = STORM_PERIOD_NS,
+	};
+	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+
+	if (fd < 0)
+		err(1, "perf_event_open");
+	return fd;
+}
+
 static void start_rival(void)
 {
 	cpu_set_t cpus;
@@ -87,11 +107,17 @@ int main(int argc, char **argv)
 	long calls = 0, end;
 
 	if (argc < 3)
-		errx(2, "usage: slow_calls MILLISECONDS ROUNDS [quiet|faults|naps|rival]");
+		errx(2, "usage: slow_calls MILLISECONDS ROUNDS [quiet|faults|naps|storm|rival]");
 	if (!strcmp(trouble, "rival"))
 		start_rival();
-	for (end = milliseconds() + atol(argv[1]); milliseconds() < end; calls++)
-		work(atol(argv[2]), faults && calls % 10 == 9, naps && calls % 10 == 9);
+	for (end = milliseconds() + atol(argv[1]); milliseconds() < end; calls++) {
+		bool tenth = calls % 10 == 9;
+		int storm = tenth && !strcmp(trouble, "storm") ? start_storm() : -1;
+
+		work(atol(argv[2]), faults && tenth, naps && tenth);
+		if (storm >= 0)
+			close(storm);
+	}
 	printf("%ld\n", calls);
 	return 0;
 }

@@ -46,7 +46,7 @@ smis()
 	expect_json slow.json '.[0] | [.passes[] | select(.cause == "smi")] |
 		length >= 3 and (map(.pass) | sort) == $hit and all(.ns >= 50e6)' \
 		--argjson hit "$(passes_where noise.smis 1)"
-	expect_json slow.json '.[0].causes[] | select(.cause == "smi") |
+	expect_json slow.json '.[0].culprits[] | select(.cause == "smi") |
 		.period_ns > 1.9e9 and .period_ns < 2.1e9'
 	expect_match "$table" 'SMI [^'$'\n'']* every (1\.9|2\.0)[0-9] s'
 }
@@ -59,37 +59,36 @@ uncounted_smis()
 	expect_json slow.json '.[0].passes | length >= 1 and all(.cause != "smi" and .ns > 40e6)'
 }
 
-# The storm takes up under half of the run, so that the usual pass is a quiet one.
 interrupt_storm()
 {
-	in_lab || skip "needs the lab, for a source of interrupts"
+	record 2000 storm
+	expect_tenth_calls irq
+	expect_json slow.json '.[0].causes | max_by(.count) | .name | test("timer")'
+}
+
+# A storm that never ends makes no pass stand out.
+endless_storm()
+{
+	need_machine skylake broadwell hybrid zen2 zen4 nopmu
 	defer lab-set irq_hz=0
-	(
-		wait_until test -s ready
-		sleep 1
-		lab-set irq_hz=100000
-		sleep 1
-		lab-set irq_hz=0
-	) &
-	record 4000 quiet --ready-fd 7 7>ready
-	wait
-	note "$table"
+	lab-set irq_hz=20000
+	record 2000
+	expect_match "$table" 'in all passes.*interrupt reschedule +[0-9,]{3,} '
 }
 
 # expect_tenth_calls CAUSE: those calls are slow, and mostly for that reason.
-# An emulator's host can stall any call, hence not all.
+# An emulator's host can stall any call, at any point, hence not all.
 # shellcheck disable=SC2016
 expect_tenth_calls()
 {
 	expect_json slow.json '.[0].passes | map(select(.cause == $cause)) |
-		length >= $calls / 20 and all(.pass % 10 == 9)' \
+		map(select(.pass % 10 == 9)) | length >= $calls / 20' \
 		--arg cause "$1" --argjson calls "$calls"
 }
 
 page_faults()
 {
 	record 2000 faults
-	note "$table"
 	expect_tenth_calls fault
 	expect_match "$table" 'page faults \(500\)'
 }
@@ -103,8 +102,7 @@ naps()
 rival_task()
 {
 	record 3000 rival
-	note "$table"
-	expect_json slow.json '.[0].causes[] | select(.name == "rival") |
+	expect_json slow.json '.[0].culprits[] | select(.name == "rival") |
 		.cause == "preempted" and .passes >= 5'
 	expect_match "$table" 'preempted by rival'
 }
@@ -112,6 +110,7 @@ rival_task()
 check "each pass that an SMI hit is blamed on it, with the period" smis
 check "an SMI that nothing counts is not guessed at" uncounted_smis
 check "an interrupt storm is named" interrupt_storm
+check "an endless storm is named" endless_storm
 check "page faults are named" page_faults
 check "sleep is named" naps
 check "a rival task is named" rival_task

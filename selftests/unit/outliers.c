@@ -91,7 +91,7 @@ TEST_F(loop, the_period_shows_when_only_slow_passes_are_recorded)
 	self->json = parse(capture_end(&self->capture));
 	EXPECT_EQ(5, number_at(self->json, FOUND "slow"));
 	EXPECT_TRUE(json_is_null(at(self->json, FOUND "usual_ns")));
-	EXPECT_LT(llabs(number_at(self->json, FOUND "causes/0/period_ns") - 2000000000), USUAL);
+	EXPECT_LT(llabs(number_at(self->json, FOUND "culprits/0/period_ns") - 2000000000), USUAL);
 }
 
 TEST_F(loop, a_stall_with_no_smi_stays_unexplained)
@@ -138,12 +138,41 @@ TEST_F(loop, what_every_pass_does_is_not_the_cause)
 	for (int i = 0; i < 100; i++) {
 		hit(self, PMK_CAUSE_SLEEP, "", 10 * MS);
 		if (i == 40)
-			hit(self, PMK_CAUSE_FAULT, "", 6 * MS);
+			hit(self, PMK_CAUSE_SOFTIRQ, "NET_RX", 6 * MS);
 		passes(self, 1);
 	}
 	self->json = parse(capture_end(&self->capture));
 	EXPECT_EQ(1, number_at(self->json, FOUND "slow"));
-	EXPECT_STREQ("fault", text_at(self->json, FOUND "passes/0/cause"));
+	EXPECT_STREQ("softirq", text_at(self->json, FOUND "passes/0/cause"));
+	EXPECT_STREQ("sleep", text_at(self->json, FOUND "causes/0/cause"));
+	EXPECT_EQ(1000 * MS, number_at(self->json, FOUND "causes/0/ns"));
+}
+
+TEST_F(loop, a_fault_is_blamed_only_for_what_it_could_cost)
+{
+	begin(self, PMK_FORMAT_JSON);
+	hit(self, PMK_CAUSE_FAULT, "", 50 * MS);
+	passes(self, 70);
+	hit(self, PMK_CAUSE_FAULT, "", 100 * US);
+	passes(self, 70);
+	self->json = parse(capture_end(&self->capture));
+	EXPECT_STREQ("unexplained", text_at(self->json, FOUND "passes/0/cause"));
+	EXPECT_STREQ("fault", text_at(self->json, FOUND "passes/1/cause"));
+	EXPECT_EQ(100 * US - 300, number_at(self->json, FOUND "passes/1/inferred_ns"));
+}
+
+TEST_F(loop, rivals_past_counting_share_a_total)
+{
+	char *text __autofree = NULL, name[16];
+
+	begin(self, PMK_FORMAT_TABLE);
+	for (int i = 0; i < PMK_MAX_TOTALS + 500; i++) {
+		snprintf(name, sizeof(name), "job%d", i);
+		hit(self, PMK_CAUSE_PREEMPTED, name, MS);
+		passes(self, 1);
+	}
+	text = squeeze(capture_end(&self->capture));
+	EXPECT_HAS(text, " preempted by others 500 500 ms\n");
 }
 
 TEST_F(loop, the_slowest_are_kept_when_there_are_too_many)

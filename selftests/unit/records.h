@@ -68,17 +68,16 @@ static inline union pass example_pass(uint64_t index, uint64_t branches, uint64_
 	return pass;
 }
 
-/* Makes the pass @ns longer. As from the module, an SMI comes with no time. */
+/* Makes the pass @ns longer. As from the module, an SMI or a fault comes with no time. */
 static inline void add_cause(union pass *pass, enum pmk_cause_kind kind, const char *name,
 			     uint64_t ns)
 {
 	struct pmk_cause cause = { kind, .count = 1, .ns = ns };
 
 	snprintf(cause.name, sizeof(cause.name), "%s", name);
-	if (kind == PMK_CAUSE_SMI) {
+	if (kind == PMK_CAUSE_SMI || kind == PMK_CAUSE_FAULT)
 		cause.ns = PMK_NS_UNKNOWN;
-		pass->record.noise[PMK_NOISE_SMIS]++;
-	}
+	pass->record.noise[PMK_NOISE_SMIS] += kind == PMK_CAUSE_SMI;
 	memcpy(pass->room + pass->record.header.size, &cause, sizeof(cause));
 	pass->record.header.size += sizeof(cause);
 	pass->record.nr_causes++;

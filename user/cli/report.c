@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "hotspots.h"
 #include "output/output.h"
 #include "save/save.h"
 #include "saved.h"
@@ -9,7 +10,14 @@
 static struct pmk_output_options output = { .replayed = true };
 static const char *plot_path;
 static bool trace_event;
-static struct pmk_outcome outcomes;
+
+/* The sink that sees to what the others leave out. */
+struct extras {
+	struct pmk_sink sink;
+	struct pmk_tee *tee;
+	FILE *profile; /* where a sampled run's profile goes, or NULL */
+	struct pmk_outcome outcome;
+};
 
 static int parse_grouping(const char *text, void *value)
 {
@@ -51,16 +59,32 @@ static int check_options(void)
 	return 0;
 }
 
+static int add_profile(struct pmk_sink *sink, const struct pmk_run *run)
+{
+	struct extras *extras = (struct extras *)sink;
+	FILE *file = extras->profile;
+
+	extras->profile = NULL;
+	if (!file || !run->sample_period)
+		return 0;
+	return pmk_tee_add(extras->tee, pmk_hotspots_new(file, PMK_FORMAT_TABLE));
+}
+
 static int note_outcome(struct pmk_sink *sink, const struct pmk_outcome *outcome)
 {
-	pmk_outcome_add(&outcomes, outcome);
+	pmk_outcome_add(&((struct extras *)sink)->outcome, outcome);
 	return 0;
 }
 
 static int report_into(FILE *file, FILE *plot, char **paths)
 {
-	struct pmk_sink losses = { .end = note_outcome };
+	bool table = !trace_event && output.format == PMK_FORMAT_TABLE;
 	struct pmk_tee tee;
+	struct extras extras = {
+		.sink = { .begin = add_profile, .end = note_outcome },
+		.tee = &tee,
+		.profile = table && !paths[1] ? file : NULL,
+	};
 	int ret;
 
 	pmk_tee_init(&tee);
@@ -69,13 +93,13 @@ static int report_into(FILE *file, FILE *plot, char **paths)
 	if (!ret && plot)
 		ret = pmk_tee_add(&tee, pmk_plot_new(plot));
 	if (!ret)
-		ret = pmk_tee_add(&tee, &losses);
+		ret = pmk_tee_add(&tee, &extras.sink);
 	for (; !ret && *paths; paths++)
 		ret = pmk_save_read(*paths, &tee.sink);
 	if (pmk_sink_close(&tee.sink) || ret)
 		return -1;
-	if (trace_event || output.format != PMK_FORMAT_TABLE || file != stdout)
-		pmk_outcome_warn(&outcomes, stderr);
+	if (!table || file != stdout)
+		pmk_outcome_warn(&extras.outcome, stderr);
 	return 0;
 }
 

@@ -23,9 +23,19 @@ static uint64_t known_ns(const struct pmk_cause *cause)
 	return cause->ns == PMK_NS_UNKNOWN ? 0 : cause->ns;
 }
 
+static uint64_t median_with_zeros(struct pmk_distribution *others, uint64_t count)
+{
+	uint64_t middle = howmany(count, 2), zeros = count - others->count;
+
+	if (zeros >= middle)
+		return 0;
+	pmk_distribution_sort(others);
+	return pmk_distribution_rank(others, middle - zeros).low;
+}
+
 static void find_usual(struct pmk_region_outliers *region, uint64_t slower_than)
 {
-	uint64_t middle = howmany(region->durations.count, 2), spread;
+	uint64_t passes = region->durations.count, spread;
 
 	if (slower_than) {
 		/* The usual pass was never seen. All that is known is that it is faster. */
@@ -40,13 +50,8 @@ static void find_usual(struct pmk_region_outliers *region, uint64_t slower_than)
 			    MIN(MAX(SPREADS * spread, region->median / 4), region->median);
 
 	for (unsigned int kind = 0; kind < PMK_NR_CAUSE_KINDS; kind++) {
-		struct pmk_distribution *times = &region->times[kind];
-		uint64_t zeros = region->durations.count - times->count;
-
-		if (zeros >= middle)
-			continue;
-		pmk_distribution_sort(times);
-		region->usual[kind] = pmk_distribution_rank(times, middle - zeros).low;
+		region->usual[kind] = median_with_zeros(&region->times[kind], passes);
+		region->usual_counts[kind] = median_with_zeros(&region->counts[kind], passes);
 	}
 }
 
@@ -77,23 +82,57 @@ static int compare_causes(const void *left, const void *right)
 	return COMPARE(known_ns(b), known_ns(a)) ?: COMPARE(a->kind, b->kind);
 }
 
-static void explain(const struct pmk_region_outliers *region, struct pmk_slow_pass *slow)
-{
-	struct pmk_cause *smi = NULL;
-	uint64_t own = slow->ns;
+/* The cause that could hide the most time, given how much more often than usual it struck. */
+static struct pmk_cause *
+find_suspect(const struct pmk_region_outliers *region,
+struct pmk_slow_pass *slow, bool timed, uint64_t *most) {
+struct pmk_cause *suspect = NULL;
 
-	for (struct pmk_cause *cause = slow->causes; cause < slow->causes + slow->nr_causes;
-	     cause++) {
-		own = beyond(own, known_ns(cause));
-		if (cause->kind == PMK_CAUSE_SMI && cause->ns == PMK_NS_UNKNOWN)
-			smi = cause;
-	}
-	slow->unexplained = beyond(own, region->usual[PMK_CAUSE_UNEXPLAINED]);
-	if (smi) {
-		smi->ns = slow->unexplained + trim_handlers(region, slow);
-		slow->unexplained = 0;
-	}
-	qsort(slow->causes, slow->nr_causes, sizeof(slow->causes[0]), compare_causes);
+*most = 0;
+for (unsigned int i = 0; i < slow->nr_causes; i++) {
+struct pmk_cause *cause = &slow->causes[i];
+uint64_t bound =
+beyond(cause->count,
+region->usual_counts[cause->kind]) *
+pmk_cause_classes[cause->kind].untimed_ns;
+
+if (cause->kind == PMK_CAUSE_SMI) {
+*most = UINT64_MAX;
+return cause;
+}
+if (timed && bound > *most) {
+*most = bound;
+suspect = cause;
+}
+}
+return suspect;
+}
+
+/* With no @timed causes, any rest could be a sleep or a rival, so only an SMI is suspected. */
+static void explain(const struct pmk_region_outliers *region,
+struct pmk_slow_pass *slow, bool timed) {
+uint64_t own = slow->ns, most;
+struct pmk_cause *suspect = find_suspect(region, slow, timed,
+&most);
+
+for (unsigned int i = 0; i < slow->nr_causes; i++)
+own = beyond(own, known_ns(&slow->causes[i]));
+slow->unexplained = beyond(own,
+region->usual[PMK_CAUSE_UNEXPLAINED]);
+
+/* If it cannot account for most of the rest, something else did, and perhaps for all. */
+if (suspect && most >= slow->unexplained / 2) {
+slow->inferred = *suspect;
+slow->inferred.ns = MIN(most, slow->unexplained);
+slow->unexplained -= slow->inferred.ns;
+if (suspect->kind == PMK_CAUSE_SMI)
+slow->inferred.ns += trim_handlers(region, slow);
+if (slow->inferred.ns)
+suspect->ns = known_ns(suspect) +
+slow->inferred.ns;
+}
+qsort(slow->causes, slow->nr_causes, sizeof(slow->causes[0]),
+compare_causes);
 }
 
 /* Blames the longest cause of the kind that most exceeds its usual time. */
@@ -115,17 +154,11 @@ static void blame(const struct pmk_region_outliers *region, struct pmk_slow_pass
 	}
 }
 
-/* By name, not id: the many processes of one rival are one culprit. */
-static int compare_blame(const struct pmk_slow_pass *a, const struct pmk_slow_pass *b)
-{
-	return COMPARE(a->blamed.kind, b->blamed.kind) ?: strcmp(a->blamed.name, b->blamed.name);
-}
-
 static int by_blame_and_time(const void *left, const void *right)
 {
 	const struct pmk_slow_pass *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return compare_blame(a, b) ?: COMPARE(a->elapsed, b->elapsed);
+	return pmk_cause_compare(&a->blamed, &b->blamed) ?: COMPARE(a->elapsed, b->elapsed);
 }
 
 static int slowest_first(const void *left, const void *right)
@@ -178,7 +211,8 @@ static int find_culprits(struct pmk_region_outliers *region, double resolution)
 
 		culprit->cause = (*first)->blamed;
 		culprit->cause.ns = 0;
-		for (; next < end && !compare_blame(*first, *next); next++) {
+		for (; next < end && !pmk_cause_compare(&culprit->cause, &(*next)->blamed);
+		     next++) {
 			culprit->cause.ns += (*next)->blamed.ns;
 			culprit->worst = MAX(culprit->worst, (*next)->blamed.ns);
 		}
@@ -200,6 +234,7 @@ static int finish_region(const struct pmk_outliers *outliers, struct pmk_region_
 	if (!durations->count)
 		return 0;
 	pmk_distribution_sort(durations);
+	qsort(region->totals, region->nr_totals, sizeof(region->totals[0]), compare_causes);
 	find_usual(region, outliers->run.slower_than);
 	for (size_t i = 0; i < durations->nr_bins; i++)
 		if (durations->bins[i].high > region->threshold)
@@ -212,7 +247,7 @@ static int finish_region(const struct pmk_outliers *outliers, struct pmk_region_
 			free(slow);
 			continue;
 		}
-		explain(region, slow);
+		explain(region, slow, outliers->run.flags & PMK_SESSION_CAUSES);
 		blame(region, slow);
 		region->slowest[kept++] = slow;
 	}

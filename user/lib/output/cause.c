@@ -1,54 +1,82 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/cause.h"
 
+#define US 1000
+
 const struct pmk_cause_class pmk_cause_classes[PMK_NR_CAUSE_KINDS] = {
 	[PMK_CAUSE_IRQ] = {
-		"irq", "interrupt", true, true,
-		"Interrupts: steer devices to other CPUs in /proc/irq/*/smp_affinity; nohz_full= stops the timer.",
+		.key = "irq",
+		.words = "interrupt",
+		.timed = true,
+		.on_cpu = true,
+		.untimed_ns = 20 * US, /* entry and exit, which a hypervisor makes dear */
+		.advice = "Interrupts: steer devices to other CPUs in /proc/irq/*/smp_affinity; nohz_full= stops the timer.",
 	},
 	[PMK_CAUSE_SOFTIRQ] = {
-		"softirq", "softirq", true, true,
-		"Softirqs are the deferred half of an interrupt, and move with it.",
+		.key = "softirq",
+		.words = "softirq",
+		.timed = true,
+		.on_cpu = true,
+		.advice = "Softirqs are the deferred half of an interrupt, and move with it.",
 	},
 	[PMK_CAUSE_NMI] = {
-		"nmi", "NMI", true, true,
-		"NMIs come from a profiler, a watchdog or a hardware error.",
+		.key = "nmi",
+		.words = "NMI",
+		.timed = true,
+		.on_cpu = true,
+		.advice = "NMIs come from a profiler, a watchdog or a hardware error.",
 	},
 	[PMK_CAUSE_SMI] = {
-		"smi", "SMI", false, false,
-		"SMIs run firmware, unseen by Linux; look for the BIOS's low-latency settings. Their time (~) is inferred.",
+		.key = "smi",
+		.words = "SMI",
+		.advice = "SMIs run firmware, unseen by Linux: look for the BIOS's low-latency settings.",
 	},
 	[PMK_CAUSE_FAULT] = {
-		"fault", "page faults", true, true,
-		"Page faults: touch or mlock() the memory beforehand.",
+		.key = "fault",
+		.words = "page faults",
+		.untimed_ns = 250 * US, /* clearing a huge page */
+		.advice = "Page faults: touch or mlock() the memory beforehand.",
 	},
 	[PMK_CAUSE_PREEMPTED] = {
-		"preempted", "preempted", true, false,
-		"Preemption: give the thread a CPU of its own (taskset, cpusets) or a higher priority (chrt).",
+		.key = "preempted",
+		.words = "preempted",
+		.timed = true,
+		.advice = "Preemption: give the thread a CPU of its own (taskset, cpusets) or a higher priority (chrt).",
 	},
 	[PMK_CAUSE_SLEEP] = {
-		"sleep", "sleep", true, false,
-		"Sleep: the thread itself waited, for a lock, I/O or a timer.",
+		.key = "sleep",
+		.words = "sleep",
+		.timed = true,
+		.advice = "Sleep: the thread itself waited, for a lock, I/O or a timer.",
 	},
 	[PMK_CAUSE_WAKING] = {
-		"waking", "waking on a busy CPU", true, false,
-		"Waking on a busy CPU: raise the thread's priority (chrt), or move its neighbours.",
+		.key = "waking",
+		.words = "waking on a busy CPU",
+		.timed = true,
+		.advice = "Waking on a busy CPU: raise the thread's priority (chrt), or move its neighbours.",
 	},
 	[PMK_CAUSE_IDLE_WAKING] = {
-		"idle_waking", "waking an idle CPU", true, false,
-		"Waking an idle CPU: forbid deep C-states through /dev/cpu_dma_latency.",
+		.key = "idle_waking",
+		.words = "waking an idle CPU",
+		.timed = true,
+		.advice = "Waking an idle CPU: forbid deep C-states through /dev/cpu_dma_latency.",
 	},
 	[PMK_CAUSE_MIGRATION] = {
-		"migration", "migration", false, false,
-		"Migration leaves the caches cold: pin the thread with --cpu.",
+		.key = "migration",
+		.words = "migration",
+		.untimed_ns = 250 * US, /* refilling the core's own caches */
+		.advice = "Migration leaves the caches cold: pin the thread with --cpu.",
 	},
 	[PMK_CAUSE_FREQUENCY] = {
-		"frequency", "frequency change", false, false,
-		"Frequency changes: choose the performance governor.",
+		.key = "frequency",
+		.words = "frequency change",
+		.untimed_ns = 250 * US,
+		.advice = "Frequency changes: choose the performance governor.",
 	},
 	[PMK_CAUSE_UNEXPLAINED] = {
-		"unexplained", "unexplained", false, false,
-		"Unexplained: more work, cache misses or a hypervisor. Count instructions and cycles to tell which.",
+		.key = "unexplained",
+		.words = "unexplained",
+		.advice = "Unexplained: more work, cache misses or a hypervisor. Count instructions and cycles to tell which.",
 	},
 };
 

@@ -25,12 +25,34 @@ static int outliers_begin(struct pmk_sink *sink, const struct pmk_run *run)
 				  pmk_run_copy(&outliers->run, run);
 }
 
+static void add_to_totals(struct pmk_region_outliers *region, const struct pmk_cause *cause)
+{
+	struct pmk_cause *total = region->totals, *end = total + region->nr_totals;
+
+	while (total < end && pmk_cause_compare(total, cause))
+		total++;
+	if (total < end) {
+		total->count += cause->count;
+		total->ns = MAX(total->ns, cause->ns) == PMK_NS_UNKNOWN ? PMK_NS_UNKNOWN :
+									  total->ns + cause->ns;
+	} else if (region->nr_totals < PMK_MAX_TOTALS || !strcmp(cause->name, "others")) {
+		region->totals[region->nr_totals++] = *cause;
+	} else {
+		/* As the module names those for which it has no room. */
+		add_to_totals(region, &(struct pmk_cause){ cause->kind, PMK_ID_OTHERS, cause->count,
+							   cause->ns, "others" });
+	}
+}
+
 static int add_times(struct pmk_region_outliers *region, const struct pmk_pass_record *pass)
 {
 	uint64_t times[PMK_NR_CAUSE_KINDS] = { [PMK_CAUSE_UNEXPLAINED] = pass->ns };
+	uint64_t counts[PMK_NR_CAUSE_KINDS] = { 0 };
 	const struct pmk_cause *causes = pmk_pass_causes(pass);
 
 	for (const struct pmk_cause *cause = causes; cause < causes + pass->nr_causes; cause++) {
+		add_to_totals(region, cause);
+		counts[cause->kind] += cause->count;
 		if (cause->ns == PMK_NS_UNKNOWN)
 			continue;
 		times[cause->kind] += cause->ns;
@@ -40,9 +62,12 @@ static int add_times(struct pmk_region_outliers *region, const struct pmk_pass_r
 			region->without_smi[cause->kind].count += cause->count;
 		}
 	}
-	for (unsigned int kind = 0; kind < PMK_NR_CAUSE_KINDS; kind++)
+	for (unsigned int kind = 0; kind < PMK_NR_CAUSE_KINDS; kind++) {
 		if (times[kind] && pmk_distribution_add(&region->times[kind], times[kind]))
 			return -1;
+		if (counts[kind] && pmk_distribution_add(&region->counts[kind], counts[kind]))
+			return -1;
+	}
 	return pmk_distribution_add(&region->durations, pass->ns);
 }
 
@@ -52,12 +77,8 @@ static void add_counted_causes(struct pmk_slow_pass *slow, const struct pmk_run 
 	for (unsigned int i = 0; i < ARRAY_SIZE(counted_causes); i++) {
 		enum pmk_cause_kind kind = counted_causes[i].kind;
 		enum pmk_noise noise = counted_causes[i].noise;
-		/* An SMI may have been crowded out of the record, and matters too much to miss. */
-		bool listed = (run->flags & PMK_SESSION_CAUSES) && kind != PMK_CAUSE_SMI;
 
-		for (unsigned int j = 0; j < pass->nr_causes; j++)
-			listed |= slow->causes[j].kind == kind;
-		if (!listed && (run->noise & BIT(noise)) && pass->noise[noise])
+		if ((run->noise & BIT(noise)) && pass->noise[noise])
 			slow->causes[slow->nr_causes++] = (struct pmk_cause){
 				.kind = kind,
 				.count = pass->noise[noise],
@@ -69,7 +90,7 @@ static void add_counted_causes(struct pmk_slow_pass *slow, const struct pmk_run 
 static struct pmk_slow_pass *copy_pass(const struct pmk_outliers *outliers,
 				       const struct pmk_pass_record *pass)
 {
-	size_t room = pass->nr_causes + ARRAY_SIZE(counted_causes);
+	size_t room = pass->nr_causes ?: ARRAY_SIZE(counted_causes);
 	struct pmk_slow_pass *slow = malloc(sizeof(*slow) + room * sizeof(slow->causes[0]));
 
 	if (!slow)
@@ -83,7 +104,8 @@ static struct pmk_slow_pass *copy_pass(const struct pmk_outliers *outliers,
 		.nr_causes = pass->nr_causes,
 	};
 	memcpy(slow->causes, pmk_pass_causes(pass), pass->nr_causes * sizeof(slow->causes[0]));
-	add_counted_causes(slow, &outliers->run, pass);
+	if (!pass->nr_causes)
+		add_counted_causes(slow, &outliers->run, pass);
 	return slow;
 }
 
@@ -180,8 +202,10 @@ void pmk_outliers_release(struct pmk_outliers *outliers)
 		struct pmk_region_outliers *region = &outliers->regions[i];
 
 		pmk_distribution_release(&region->durations);
-		for (unsigned int kind = 0; kind < PMK_NR_CAUSE_KINDS; kind++)
+		for (unsigned int kind = 0; kind < PMK_NR_CAUSE_KINDS; kind++) {
 			pmk_distribution_release(&region->times[kind]);
+			pmk_distribution_release(&region->counts[kind]);
+		}
 		for (size_t j = 0; j < region->nr_slowest; j++)
 			free(region->slowest[j]);
 		free(region->slowest);

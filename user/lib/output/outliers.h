@@ -8,6 +8,7 @@
 
 /* What counts as slow is known only at the end, so each region's slowest are kept until then. */
 #define PMK_MAX_SLOW_PASSES 10000
+#define PMK_MAX_TOTALS 128
 
 struct pmk_slow_pass {
 	struct pmk_record header;
@@ -16,7 +17,8 @@ struct pmk_slow_pass {
 	uint64_t ns;
 	uint64_t elapsed; /* at its end, on the timeline */
 
-	/* From pmk_outliers_finish(), which also gives an SMI its time. */
+	/* From pmk_outliers_finish(). */
+	struct pmk_cause inferred; /* untimed nanoseconds that were added to one of @causes */
 	struct pmk_cause blamed; /* its ns is what it cost beyond the usual */
 	uint64_t unexplained;
 
@@ -36,6 +38,9 @@ struct pmk_region_outliers {
 	struct pmk_distribution durations;
 	/* Each pass's time by kind, without the zeros. The unexplained is its own work. */
 	struct pmk_distribution times[PMK_NR_CAUSE_KINDS];
+	struct pmk_distribution counts[PMK_NR_CAUSE_KINDS];
+	size_t nr_totals;
+	struct pmk_cause totals[PMK_MAX_TOTALS + PMK_NR_CAUSE_KINDS]; /* over all passes */
 	struct {
 		uint64_t ns;
 		uint64_t count;
@@ -51,6 +56,7 @@ struct pmk_region_outliers {
 	uint64_t threshold;
 	uint64_t nr_slow;
 	uint64_t usual[PMK_NR_CAUSE_KINDS];
+	uint64_t usual_counts[PMK_NR_CAUSE_KINDS];
 	size_t nr_culprits;
 	struct pmk_culprit *culprits; /* costliest first */
 };

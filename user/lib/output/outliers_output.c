@@ -6,6 +6,7 @@
 #define SHOWN_PASSES 10
 #define SHOWN_CULPRITS 10
 #define SHOWN_CAUSES 3
+#define SHOWN_TOTALS 5
 
 static void print_heading(const struct pmk_outliers *outliers, unsigned int index, FILE *file)
 {
@@ -30,6 +31,30 @@ static void print_heading(const struct pmk_outliers *outliers, unsigned int inde
 			pmk_print(file, "; %s: %s of it", pmk_cause_classes[kind].words,
 				  pmk_duration_text(region->usual[kind]));
 	pmk_print(file, ".\n");
+}
+
+/* What strikes every pass makes none of them an outlier, and shows only here. */
+static int print_totals(const struct pmk_region_outliers *region, FILE *file)
+{
+	struct pmk_table *table = pmk_table_section(file);
+
+	if (!table)
+		return -1;
+	pmk_table_columns(table, "in all passes", "count", "timed", NULL);
+	for (size_t i = 0; i < region->nr_totals; i++) {
+		const struct pmk_cause *total = &region->totals[i];
+
+		if (i >= SHOWN_TOTALS && total->ns != PMK_NS_UNKNOWN)
+			continue;
+		pmk_table_text(table, total->name[0] ? pmk_cause_label(total) :
+						       pmk_cause_classes[total->kind].words);
+		pmk_table_u64(table, total->count);
+		if (total->ns == PMK_NS_UNKNOWN)
+			pmk_table_null(table);
+		else
+			pmk_table_duration(table, total->ns);
+	}
+	return pmk_table_close(table);
 }
 
 static int print_culprits(const struct pmk_region_outliers *region, FILE *file)
@@ -59,6 +84,11 @@ static int print_culprits(const struct pmk_region_outliers *region, FILE *file)
 	return pmk_table_close(table);
 }
 
+static bool is_inferred(const struct pmk_slow_pass *slow, const struct pmk_cause *cause)
+{
+	return slow->inferred.ns && !pmk_cause_compare(&slow->inferred, cause);
+}
+
 static void add_causes(struct pmk_table *table, const struct pmk_slow_pass *slow)
 {
 	char text[512] = "";
@@ -70,8 +100,7 @@ static void add_causes(struct pmk_table *table, const struct pmk_slow_pass *slow
 		if (cause->count > 1)
 			pmk_append(text, sizeof(text), " (%s)", pmk_count_text(cause->count));
 		if (cause->ns != PMK_NS_UNKNOWN)
-			pmk_append(text, sizeof(text), " %s%s",
-				   cause->kind == PMK_CAUSE_SMI ? "~" : "",
+			pmk_append(text, sizeof(text), " %s%s", is_inferred(slow, cause) ? "~" : "",
 				   pmk_duration_text(cause->ns));
 	}
 	if (slow->nr_causes > SHOWN_CAUSES)
@@ -110,11 +139,18 @@ static void print_notes(const struct pmk_run *run, const struct pmk_region_outli
 			FILE *file)
 {
 	unsigned int advised = 0;
+	bool inferred = false;
 
 	if (region->nr_slow > SHOWN_PASSES)
 		pmk_print(file, "  ... and %s more; --format json lists them.\n",
 			  pmk_count_text(region->nr_slowest - SHOWN_PASSES));
 	pmk_print(file, "\n");
+	for (size_t i = 0; i < region->nr_slowest; i++)
+		inferred |= region->slowest[i]->inferred.ns != 0;
+	if (inferred)
+		pmk_print(
+			file,
+			"  ~ and time lost include time that cannot be measured, and that nothing else explains.\n");
 	if (region->nr_slow > region->nr_slowest)
 		pmk_print(file, "  Only the slowest %s were examined.\n",
 			  pmk_count_text(region->nr_slowest));
@@ -147,6 +183,8 @@ int pmk_outliers_print(const struct pmk_outliers *outliers, FILE *file)
 		const struct pmk_region_outliers *region = &outliers->regions[i];
 
 		print_heading(outliers, i, file);
+		if (region->nr_totals && print_totals(region, file))
+			return -1;
 		if (!region->nr_slowest)
 			continue;
 		if (print_culprits(region, file) || print_slowest(outliers, region, file))
@@ -207,6 +245,7 @@ static void put_slow_pass(struct pmk_writer *writer, const struct pmk_slow_pass 
 	pmk_json_u64(writer, "ns", slow->ns);
 	pmk_json_cause_name(writer, &slow->blamed);
 	pmk_json_u64(writer, "lost_ns", slow->blamed.ns);
+	pmk_json_u64(writer, "inferred_ns", slow->inferred.ns);
 	pmk_json_u64(writer, "unexplained_ns", slow->unexplained);
 	pmk_json_causes(writer, slow->causes, slow->nr_causes);
 	pmk_json_close(writer, '}');
@@ -223,7 +262,8 @@ void pmk_outliers_json(const struct pmk_outliers *outliers, struct pmk_writer *w
 		pmk_json_u64_if(writer, "usual_ns", region->median, region->median);
 		pmk_json_u64_if(writer, "threshold_ns", region->threshold, region->threshold);
 		pmk_json_u64(writer, "slow", region->nr_slow);
-		pmk_json_open(writer, "causes", '[');
+		pmk_json_causes(writer, region->totals, region->nr_totals);
+		pmk_json_open(writer, "culprits", '[');
 		for (size_t j = 0; j < region->nr_culprits; j++)
 			put_culprit(writer, &region->culprits[j]);
 		pmk_json_close(writer, ']');

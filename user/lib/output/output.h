@@ -54,7 +54,7 @@ void pmk_outcome_warn(const struct pmk_outcome *outcome, FILE *file);
 
 /*
  * A sink that feeds several, in the order they were added, and closes them.
- * They need no operation but end().
+ * They need no operation but end(), and one's begin() may add another.
  */
 struct pmk_tee {
 	struct pmk_sink sink;

@@ -174,8 +174,7 @@ static size_t colour_of(const struct pmk_region_outliers *region, const struct p
 {
 	size_t i = 0;
 
-	while (i < ARRAY_SIZE(colours) && (region->culprits[i].cause.kind != cause->kind ||
-					   strcmp(region->culprits[i].cause.name, cause->name)))
+	while (i < ARRAY_SIZE(colours) && pmk_cause_compare(&region->culprits[i].cause, cause))
 		i++;
 	return i;
 }

@@ -1,0 +1,127 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# --save, pmk report and pmk diff, as a user runs them.
+#
+# make test: host
+
+# shellcheck source=selftests/lib.sh
+. "${0%/*}/../lib.sh"
+
+# Written by version 1 of the format, in the lab. Never replace it.
+old=$selftests/fuzz/saved_run/seeds/version-1.pmk
+
+# save FILE ROUNDS PASSES [PMK_OPTION...]: set $answer to the program's own.
+save()
+{
+	succeed pmk count --engine step --start region --end region_end --save "$1" "${@:4}" -- \
+		"$programs/known" loop "$2" "$3"
+	answer=${out##*$'\n'}
+}
+
+same_as_live()
+{
+	local format
+
+	for format in table csv json jsonl; do
+		save run.pmk 10 3 --repeat 2 --format "$format" -o live
+		pmk report --format "$format" run.pmk | cmp - live
+	done
+	pmk report --format jsonl - <run.pmk | cmp - live
+}
+
+# Four passes of "known sleep 3", whose answer was 17 instructions and 3 branches.
+old_file_opens()
+{
+	pmk report --format json --outliers "$old" >old.json
+	expect_json old.json '.[0] | .summary.truncated == false and (.passes | length == 4 and
+		all(.events | map_values(.value) == {instructions: 17, branches: 3} and all(.exact)) and
+		all(.noise.syscalls == 3))'
+	expect_json old.json '.[0].passes | all(any(.causes[]; .cause == "sleep"))'
+}
+
+killed_run()
+{
+	local pid target
+
+	pmk count --engine step --start region --end region_end --save run.pmk --ready-fd 7 -- \
+		"$programs/known" loop 10 100000000 7>ready >/dev/null 2>&1 &
+	pid=$!
+	wait_until test -s run.pmk
+	read -r target <ready
+	kill -KILL "$pid"
+	kill -KILL "$target" 2>/dev/null || true
+	wait "$pid" 2>/dev/null || true
+	succeed pmk report --format json -o run.json run.pmk
+	expect_match "$err" 'CUT SHORT'
+	expect_json run.json '.[0] | (.passes | length > 0 and all(.events.branches.exact)) and
+		.summary.truncated and .summary.regions[0].events.branches.exact == false'
+}
+
+groups()
+{
+	save run.pmk 10 5
+	pmk report --by thread --format jsonl run.pmk >rows
+	# shellcheck disable=SC2016
+	expect_json rows 'map(select(.event == "branches")) | length == 1 and
+		.[0].total == 5 * $answer.branches and .[0].tid > 0' --argjson answer "$answer"
+	pmk report --by cpu --format jsonl run.pmk >rows
+	expect_json rows 'map(select(.event == "branches").passes) | add == 5'
+}
+
+differences()
+{
+	save a.pmk 10 8
+	save same.pmk 10 9
+	save b.pmk 11 8
+	succeed pmk diff --exit-code a.pmk same.pmk
+	expect_match "$out" 'branches[ 0-9.]* exactly the same'
+	run pmk diff --exit-code --format jsonl -o rows a.pmk b.pmk
+	expect_eq "$status" 1
+	expect_json rows '.[] | select(.event == "branches") | .difference == 1 and .exact'
+}
+
+pictures()
+{
+	succeed pmk report --plot plot.svg --format trace-event -o trace.json "$old"
+	xmllint --noout plot.svg
+	expect_json trace.json '.[0].traceEvents | map(select(.ph == "X")) | length == 4 and
+		all((.dur * 1000 | round) == .args.ns)'
+}
+
+hostile_name()
+{
+	save run.pmk 10 3 --region $'</text>&\e[2J\xff'
+	succeed pmk report --outliers --plot plot.svg run.pmk
+	[[ $out != *$'\e'* ]]
+	expect_eq "$(xmllint --xpath 'string(//*[local-name()="tspan"])' plot.svg)" \
+		'</text>&\x1b[2J\xff'
+}
+
+bad_input()
+{
+	: >empty
+	expect_refusal 'cannot open' pmk report missing
+	expect_refusal 'is empty' pmk report empty
+	expect_refusal 'cannot read' pmk report .
+	expect_refusal 'not a saved run' pmk report "$programs/known"
+	expect_refusal 'two files' pmk diff "$old"
+	expect_refusal 'choose region' pmk report --by moon "$old"
+	expect_refusal 'No space left' pmk report -o /dev/full "$old"
+
+	cp "$old" run.pmk
+	expect_refusal 'would destroy' pmk report --plot ./run.pmk run.pmk
+	cmp "$old" run.pmk
+	printf x | dd of=run.pmk bs=1 seek=$(($(wc -c <run.pmk) - 100)) conv=notrunc status=none
+	expect_refusal 'is damaged' pmk report run.pmk
+}
+
+check "a saved run reads as it did live" same_as_live
+check "a file of version 1 still opens" old_file_opens
+check "a killed run opens, and says so" killed_run
+check "by thread and by CPU" groups
+check "diff tells exact counts apart" differences
+check "the plot and the timeline are well formed" pictures
+check "a hostile name stays text" hostile_name
+check "bad input is refused" bad_input
+run_checks
