@@ -10,7 +10,7 @@
 
 readonly FEW=2 MANY=12 BATCH=1000
 
-# per_pass COMMAND...: it gets a file's name. The difference of two leaves out its start.
+# per_pass COMMAND...: SIZE stands for each of two sizes, whose difference leaves out its start.
 per_pass()
 {
 	local few many
@@ -28,9 +28,11 @@ compare()
 	row "pmk report $*" "$cost" "$(ratio "$perf" "$cost")"
 }
 
+mapfile -t groups < <(nm "$bench/batches" |
+	awk '/ T tiny(_end)?$/ { print "--event={mem:0x" $1 ":x,instructions:u,branches:u}:S" }')
 for size in "$FEW" "$MANY"; do
-	quietly perf record -q -B -N -m 16M -c 1 -e "$(group tiny)" -e "$(group tiny_end)" \
-		-o "$size.perf" -- "$bench/batches" call "$size" cost
+	quietly perf record -q -B -N -m 16M -c 1 "${groups[@]}" -o "$size.perf" -- \
+		"$bench/batches" call "$size" cost
 	quietly pmk count -e instructions,branches --start tiny --end tiny_end \
 		--save "$size.pmk" -- "$bench/batches" call "$size" cost
 done
@@ -39,7 +41,8 @@ echo "Instructions to read back a pass with two events"
 row "" "" "perf / pmk"
 perf=$(per_pass perf script -i SIZE.perf)
 row "perf script" "$perf"
-row "perf script -F tid,time,event,period" "$(per_pass perf script -F tid,time,event,period -i SIZE.perf)"
+row "perf script -F tid,time,event,period" \
+	"$(per_pass perf script -F tid,time,event,period -i SIZE.perf)"
 compare
 compare --format csv
 compare --format jsonl

@@ -83,56 +83,51 @@ static int compare_causes(const void *left, const void *right)
 }
 
 /* The cause that could hide the most time, given how much more often than usual it struck. */
-static struct pmk_cause *
-find_suspect(const struct pmk_region_outliers *region,
-struct pmk_slow_pass *slow, bool timed, uint64_t *most) {
-struct pmk_cause *suspect = NULL;
+static struct pmk_cause *find_suspect(const struct pmk_region_outliers *region,
+				      struct pmk_slow_pass *slow, bool timed, uint64_t *most)
+{
+	struct pmk_cause *suspect = NULL;
 
-*most = 0;
-for (unsigned int i = 0; i < slow->nr_causes; i++) {
-struct pmk_cause *cause = &slow->causes[i];
-uint64_t bound =
-beyond(cause->count,
-region->usual_counts[cause->kind]) *
-pmk_cause_classes[cause->kind].untimed_ns;
+	*most = 0;
+	for (unsigned int i = 0; i < slow->nr_causes; i++) {
+		struct pmk_cause *cause = &slow->causes[i];
+		uint64_t bound = beyond(cause->count, region->usual_counts[cause->kind]) *
+				 pmk_cause_classes[cause->kind].untimed_ns;
 
-if (cause->kind == PMK_CAUSE_SMI) {
-*most = UINT64_MAX;
-return cause;
-}
-if (timed && bound > *most) {
-*most = bound;
-suspect = cause;
-}
-}
-return suspect;
+		if (cause->kind == PMK_CAUSE_SMI) {
+			*most = UINT64_MAX;
+			return cause;
+		}
+		if (timed && bound > *most) {
+			*most = bound;
+			suspect = cause;
+		}
+	}
+	return suspect;
 }
 
 /* With no @timed causes, any rest could be a sleep or a rival, so only an SMI is suspected. */
-static void explain(const struct pmk_region_outliers *region,
-struct pmk_slow_pass *slow, bool timed) {
-uint64_t own = slow->ns, most;
-struct pmk_cause *suspect = find_suspect(region, slow, timed,
-&most);
+static void explain(const struct pmk_region_outliers *region, struct pmk_slow_pass *slow,
+		    bool timed)
+{
+	uint64_t own = slow->ns, most;
+	struct pmk_cause *suspect = find_suspect(region, slow, timed, &most);
 
-for (unsigned int i = 0; i < slow->nr_causes; i++)
-own = beyond(own, known_ns(&slow->causes[i]));
-slow->unexplained = beyond(own,
-region->usual[PMK_CAUSE_UNEXPLAINED]);
+	for (unsigned int i = 0; i < slow->nr_causes; i++)
+		own = beyond(own, known_ns(&slow->causes[i]));
+	slow->unexplained = beyond(own, region->usual[PMK_CAUSE_UNEXPLAINED]);
 
-/* If it cannot account for most of the rest, something else did, and perhaps for all. */
-if (suspect && most >= slow->unexplained / 2) {
-slow->inferred = *suspect;
-slow->inferred.ns = MIN(most, slow->unexplained);
-slow->unexplained -= slow->inferred.ns;
-if (suspect->kind == PMK_CAUSE_SMI)
-slow->inferred.ns += trim_handlers(region, slow);
-if (slow->inferred.ns)
-suspect->ns = known_ns(suspect) +
-slow->inferred.ns;
-}
-qsort(slow->causes, slow->nr_causes, sizeof(slow->causes[0]),
-compare_causes);
+	/* If it cannot account for most of the rest, something else did, and perhaps for all. */
+	if (suspect && most >= slow->unexplained / 2) {
+		slow->inferred = *suspect;
+		slow->inferred.ns = MIN(most, slow->unexplained);
+		slow->unexplained -= slow->inferred.ns;
+		if (suspect->kind == PMK_CAUSE_SMI)
+			slow->inferred.ns += trim_handlers(region, slow);
+		if (slow->inferred.ns)
+			suspect->ns = known_ns(suspect) + slow->inferred.ns;
+	}
+	qsort(slow->causes, slow->nr_causes, sizeof(slow->causes[0]), compare_causes);
 }
 
 /* Blames the longest cause of the kind that most exceeds its usual time. */
