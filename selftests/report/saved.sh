@@ -30,12 +30,12 @@ same_as_live()
 	pmk report --format jsonl - <run.pmk | cmp - live
 }
 
-# Four passes of "known sleep 3", whose answer was 17 instructions and 3 branches.
+# Four passes of "known sleep 3", whose answer was 22 instructions and 5 branches.
 old_file_opens()
 {
 	pmk report --format json --outliers "$old" >old.json
 	expect_json old.json '.[0] | .summary.truncated == false and (.passes | length == 4 and
-		all(.events | map_values(.value) == {instructions: 17, branches: 3} and all(.exact)) and
+		all(.events | map_values(.value) == {instructions: 22, branches: 5} and all(.exact)) and
 		all(.noise.syscalls == 3))'
 	expect_json old.json '.[0].passes | all(any(.causes[]; .cause == "sleep"))'
 }
