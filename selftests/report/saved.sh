@@ -91,9 +91,10 @@ pictures()
 
 hostile_name()
 {
-	save run.pmk 10 3 --region $'</text>&\e[2J\xff'
+	succeed pmk count --engine step --region $'</text>&\e[2J\xff' --function region \
+		--save run.pmk -- "$programs/known" loop 10 3
 	succeed pmk report --outliers --plot plot.svg run.pmk
-	[[ $out != *$'\e'* ]]
+	[[ $out != *$'\e'* ]] || fail "an escape reached the terminal"
 	expect_eq "$(xmllint --xpath 'string(//*[local-name()="tspan"])' plot.svg)" \
 		'</text>&\x1b[2J\xff'
 }

@@ -8,28 +8,31 @@
 # shellcheck source=tools/bench/lib.sh
 . "${0%/*}/lib.sh"
 
-readonly PASSES=1000000
-
-# cost FORMAT FILES OPTION...: print what time(1) says of a report on so many copies.
-cost()
+# report MILLIONS OPTION...: set $hundredths of a second on a CPU, and $memory in KiB.
+report()
 {
-	local files=()
+	local files=() user system
 
-	while ((${#files[@]} < $2)); do
-		files+=(run.pmk)
+	while ((${#files[@]} < $1)); do
+		files+=(million.pmk)
 	done
-	command time -f "$1" -o cost pmk report "${@:3}" "${files[@]}" >/dev/null
-	echo $((10#$(tr -d . <cost)))
+	command time -f '%U %S %M' -o cost pmk report "${@:2}" "${files[@]}" >/dev/null
+	read -r user system memory <cost
+	hundredths=$((10#${user/./} + 10#${system/./}))
 }
 
 measure()
 {
-	row "pmk report $*" "$(ratio $((10 * PASSES / 10000)) "$(least 2 cost %e 10 "$@")")" \
-		"$(cost %M 1 "$@")" "$(cost %M 10 "$@")"
+	local small
+
+	report 1 "$@"
+	small=$memory
+	report 10 "$@"
+	row "pmk report $*" "$(ratio 1000 "$hundredths")" "$small" "$memory"
 }
 
-"$bench/passes" "$PASSES" >run.pmk
-echo "Passes of two events: millions a second, and KiB of memory for 1 and 10 million"
+"$bench/passes" 1000000 >million.pmk
+echo "Millions of passes read in a second of CPU, and memory for 1 and 10 million"
 row "" "M/s" "KiB, 1 M" "KiB, 10 M"
 measure
 measure --outliers
