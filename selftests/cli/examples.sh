@@ -1,0 +1,73 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Each example runs, and shows what it promises.
+#
+# make test: skylake neoverse
+
+# shellcheck source=selftests/cli/libcli.sh
+. "${0%/*}/libcli.sh"
+
+example()
+{
+	[ -d "${PMK_SOURCE-}/examples" ] || skip "needs the checkout"
+	run "$PMK_SOURCE/examples/$1.sh" "${@:2}"
+	expect_eq "$status" 0 "the status, with '$out$err',"
+}
+
+exact()
+{
+	need_pmu
+	example can-a-branch-count-be-exact 100
+	expect_eq "$(awk '$1 == "branches" { print $2, $3 }' <<<"$out" | uniq -c | awk '{ print $1, $3 }')" \
+		"3 exact"
+	expect_match "$out" "The engines agree"
+}
+
+slow()
+{
+	example why-was-this-call-slow 250
+	expect_match "$out" $'\n +100 [^\n]*fault'
+	expect_match "$out" $'\n +200 [^\n]*(sleep|asleep)'
+}
+
+locks()
+{
+	example what-does-this-lock-cost 100
+	expect_match "$out" "locks spin.*spinning.*locks mutex.*asleep"
+}
+
+twins()
+{
+	need_pmu
+	example do-two-counters-agree 300
+	expect_match "$out" "agree|off by one"
+}
+
+trace()
+{
+	[ "$HOSTTYPE" = aarch64 ] || skip "needs Arm trace"
+	in_lab || [ -e /sys/bus/coresight ] || skip "this machine shows no trace unit"
+	example which-branches-did-it-take
+	expect_match "$out" $'ranges run.pmk\n[0-9a-f]+ [0-9a-f]+ [0-9a-f]+ [EN]\n'
+}
+
+sweep()
+{
+	need_pmu
+	example sweep-to-csv
+	echo "$out" >pmu.csv
+	example sweep-to-csv --engine step
+	echo "$out" >step.csv
+	expect_eq "$(tally pmu.csv size | xargs)" "1 16 1 2 1 4 1 8"
+	expect_eq "$(tally pmu.csv size instructions branches)" \
+		"$(tally step.csv size instructions branches)"
+}
+
+check "can a branch count be exact" exact
+check "why was this call slow" slow
+check "what does this lock cost" locks
+check "do two counters agree" twins
+check "which branches did it take" trace
+check "a sweep to CSV" sweep
+run_checks
