@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli.h"
 #include "compare.h"
+#include "trace.h"
 
 #ifdef __aarch64__
 #define DEFAULT_EVENTS "instructions,branches"
@@ -8,13 +9,17 @@
 #define DEFAULT_EVENTS "instructions,branches,cond-branches"
 #endif
 
-static int verify_into(FILE *file, enum pmk_format format, char **argv, int *verdict)
+static bool by_trace;
+
+static int verify_by_steps(FILE *file, enum pmk_format format, char **argv, int *verdict)
 {
 	struct pmk_comparison *comparison = pmk_comparison_new();
 	int status;
 
 	if (!comparison)
 		return -1;
+	cli_request.engine = PMK_ENGINE_BOTH;
+	cli_request.target.no_aslr = !cli_request.target.pid;
 	status = cli_measure(argv, pmk_comparison_sink(comparison));
 	if (status >= 0)
 		*verdict = pmk_comparison_write(comparison, file, format);
@@ -30,16 +35,22 @@ static int run(int argc __maybe_unused, char **argv)
 
 	if (cli_format && pmk_format_parse(cli_format, &format))
 		return -1;
-	cli_request.engine = PMK_ENGINE_BOTH;
 	cli_request.events = cli_request.events ?: DEFAULT_EVENTS;
-	cli_request.target.no_aslr = !cli_request.target.pid;
 
 	file = cli_open(cli_output_path, stderr);
 	if (!file)
 		return -1;
-	status = verify_into(file, format, argv, &verdict);
+	status = (by_trace ? cli_verify_trace : verify_by_steps)(file, format, argv, &verdict);
 	return cli_close(file, verdict ?: status);
 }
+
+static const struct cli_option options[] = {
+	{ "trace", 0, NULL, cli_flag, &by_trace,
+	  "on Arm, check against the trace of the same run, at full speed, in place of stepping" },
+	{},
+};
+
+static const struct cli_group group = { .title = "Method", .options = options };
 
 CLI_COMMAND(
 	verify, .summary = "check the PMU's counts against single-stepping",
@@ -47,6 +58,6 @@ CLI_COMMAND(
 	.description =
 		"Runs the program twice, on the PMU and then by single-stepping, and compares the counts pass by pass. Exits with 125 if they differ.\n"
 		"Both runs get the same standard input, unless it is a terminal, and no address randomization. A region whose path depends on the time, on random numbers or on other threads can differ with no fault of the PMU's.",
-	.groups = { &cli_region_group, &cli_event_group, &cli_target_group, &cli_pass_group,
+	.groups = { &cli_region_group, &cli_event_group, &cli_target_group, &cli_pass_group, &group,
 		    &cli_output_group },
 	.runs_program = true, .run = run)
