@@ -40,7 +40,7 @@ locks()
 twins()
 {
 	need_pmu
-	example do-two-counters-agree 300
+	example do-two-counters-agree 1500
 	expect_match "$out" "agree|off by one"
 }
 
