@@ -132,8 +132,9 @@ whole_family()
 
 nested()
 {
-	measure "repeat 2" --function through --function work --start through_call --end through_back
-	passes_are "21 22 27 21 22 27"
+	measure "repeat 2" --function through --start through_call --end through_back \
+		--start work --end through_back
+	expect_json passes 'map(.events.instructions.value) | sort == [21, 21, 22, 22, 27, 27]'
 }
 
 # x86 traps after an access, and Arm before it; the distance between two is the same.

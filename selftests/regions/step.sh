@@ -16,6 +16,9 @@ known_answer()
 {
 	count_range range.jsonl "$1" 5 2 --engine step
 	expect_exact range.jsonl 2
+	[ "$1" != loop_head ] || return 0
+	count_call call.jsonl "$1" 5 2 --engine step
+	expect_exact call.jsonl 2
 }
 
 whole_program()

@@ -45,9 +45,10 @@ static inline bool a64_is_call(uint32_t insn)
 	return (insn & 0xfc000000) == 0x94000000 || (insn & 0xfee00000) == 0xd6200000;
 }
 
+/* RET, and BR X30, with which longjmp() ends. */
 static inline bool a64_is_return(uint32_t insn)
 {
-	return (insn & 0xffe00000) == 0xd6400000;
+	return (insn & 0xffe00000) == 0xd6400000 || insn == 0xd61f03c0;
 }
 
 static inline bool a64_is_svc(uint32_t insn)

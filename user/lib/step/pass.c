@@ -266,14 +266,10 @@ static bool has_left_frame(const struct step_thread *thread, const struct step_p
 	if (after->sp > pass->caller_sp)
 		return true;
 
-	/*
-	 * At the caller's own depth, a call is the caller's. So is a jump, unless
-	 * calls push nothing: then it may be a tail call.
-	 */
-	if (kind == STEP_CALL && thread->regs.sp == pass->caller_sp)
-		return true;
+	/* Where calls push nothing, a jump at the caller's depth is just a tail call. */
 	if (after->sp == pass->caller_sp)
-		return kind == STEP_RETURN || (kind == STEP_JUMP && STEP_CALL_PUSHES);
+		return !pass->frameless_calls &&
+		       (kind == STEP_RETURN || (kind == STEP_JUMP && STEP_CALL_PUSHES));
 
 	return after->sp + LARGE_FRAME < thread->regs.sp &&
 	       is_on_lower_stack(thread->tid, after->sp, pass->caller_sp);
@@ -283,7 +279,7 @@ void step_passes_leave_frames(struct step_engine *engine, struct step_thread *th
 			      const struct step_regs *after)
 {
 	step_for_each_region(region, engine) {
-		const struct step_pass *pass = &thread->passes[region];
+		struct step_pass *pass = &thread->passes[region];
 		bool returned = thread->insn.kind == STEP_RETURN && after->sp == pass->caller_sp &&
 				after->pc == pass->return_address;
 
@@ -291,6 +287,10 @@ void step_passes_leave_frames(struct step_engine *engine, struct step_thread *th
 		    has_left_frame(thread, pass, after))
 			end_pass(engine, thread, region,
 				 returned ? PMK_END_REACHED : PMK_END_UNWOUND);
+		else if (thread->insn.kind == STEP_CALL && thread->regs.sp == pass->caller_sp)
+			pass->frameless_calls++;
+		else if (thread->insn.kind == STEP_RETURN && after->sp == pass->caller_sp)
+			pass->frameless_calls--;
 	}
 }
 
