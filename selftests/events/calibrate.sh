@@ -25,7 +25,7 @@ probes_pass()
 	expect_json report '[.[] | select(.result == "exact").event] | unique ==
 		($events | split(",") | sort)' --arg events "$exact_events"
 	expect_json report 'map(select(.result == "passed")) |
-		length >= 24 and all(.[]; .counted == .expected)'
+		length >= 22 and all(.[]; .counted == .expected)'
 }
 
 cache_is_used_until_calibrate()
@@ -65,7 +65,8 @@ failure_is_reported()
 	set_knob "$1"
 	run pmk calibrate --format jsonl -o report
 	expect_eq "$status" 1 "the status"
-	expect_json report "[.[] | select(.result == \"not exact\").event] == $2" \
+	expect_json report "[.[] | select(.result == \"not exact\").event] | unique ==
+		($2 | sort)" \
 		--arg all "$exact_events"
 
 	# What another boot found must not bless this one.

@@ -131,15 +131,14 @@ static void add_rows(struct pmk_table *table, const struct pmk_calibration *cali
 		const char *why = why_inexact(calibration, type, kind, buffer);
 		const char *event = pmk_portables[kind].name;
 
+		if (calibration->verdicts[type][kind].result == PMK_RESULT_ABSENT)
+			continue;
 		for (unsigned int i = 0; i < calibration->nr_checks; i++) {
 			const struct pmk_check *check = &calibration->checks[type][i][kind];
 
-			if (check->result != PMK_RESULT_ABSENT)
-				add_row(table,
-					(const char *[]){ core, event,
-							  calibration->check_names[i] },
-					result_names[check->result],
-					check->result == PMK_RESULT_UNKNOWN ? NULL : check, NULL);
+			add_row(table, (const char *[]){ core, event, calibration->check_names[i] },
+				result_names[check->result],
+				check->result == PMK_RESULT_UNKNOWN ? NULL : check, NULL);
 		}
 		add_row(table, (const char *[]){ core, event, "all" }, why ? "not exact" : "exact",
 			NULL, why);
