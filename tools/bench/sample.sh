@@ -8,20 +8,20 @@
 # shellcheck source=tools/bench/lib.sh
 . "${0%/*}/lib.sh"
 
-readonly ROUNDS=30000000 DENSE=5003 SPARSE=50021
+readonly FEW=1000 MANY=11000 PERIOD=1009
 
-# Both take a period, and print the instructions of all CPUs and the number of samples.
+# Both take a number of interruptions, and print the instructions of all CPUs and the samples.
 with_perf()
 {
-	retired taskset -c 1 perf record -q -B -N -m 16M -e '{branches:u,instructions:u}:S' \
-		-c "$1" -o perf.data -- taskset -c 0 "$programs/known" loop "$ROUNDS"
+	retired taskset -c 1 perf record -q -B -N -m 16M -e '{instructions:u,branches:u}:S' \
+		-c "$PERIOD" -o perf.data -- taskset -c 0 "$bench/jumps" "$1" cost
 	perf report --stats -i perf.data | awk '/SAMPLE events/ { print $3; exit }'
 }
 
 with_pmk()
 {
-	retired taskset -c 1 pmk sample -e branches,instructions --format "$format" \
-		-c "$1" -o samples -- taskset -c 0 "$programs/known" loop "$ROUNDS"
+	retired taskset -c 1 pmk sample -e instructions,branches --format "$format" \
+		-c "$PERIOD" -o samples -- taskset -c 0 "$bench/jumps" "$1" cost
 	if [ "$format" = csv ]; then
 		wc -l <samples
 	else
@@ -29,22 +29,30 @@ with_pmk()
 	fi
 }
 
-# cost TOOL: the difference of two periods leaves out the program, and the tool's start and end.
-cost()
+# measure TOOL: set $target and $machine. The difference of two runs leaves out
+# the tool's start and end.
+measure()
 {
 	local figures
 
-	figures=$("$1" "$SPARSE" && "$1" "$DENSE")
+	figures=$("$1" "$FEW" && "$1" "$MANY")
 	mapfile -t figures <<<"$figures"
-	echo $(((figures[2] - figures[0]) / (figures[3] - figures[1])))
+	target=$(<cost)
+	machine=$(((figures[2] - figures[0]) / (figures[3] - figures[1]) - PERIOD))
 }
 
+# Emulated interrupts are slow, and perf would throttle itself.
+echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 quietly pmk calibrate
-echo "Instructions that a sample of two events adds, on all CPUs"
-row "" "per sample" "perf / pmk"
-perf=$(cost with_perf)
-row "perf record, raw samples" "$perf"
+
+echo "Instructions that a sample of two events adds"
+row "" "target CPU" "perf / pmk" "all CPUs" "perf / pmk"
+measure with_perf
+perf_target=$target perf_machine=$machine
+row "perf record" "$target" "" "$machine"
 for format in table csv; do
-	pmk=$(cost with_pmk)
-	row "pmk sample --format $format" "$pmk" "$(ratio "$perf" "$pmk")"
+	measure with_pmk
+	row "pmk sample --format $format" "$target" "$(ratio "$perf_target" "$target")" \
+		"$machine" "$(ratio "$perf_machine" "$machine")"
 done
+echo "  'All CPUs' adds the reader: pmk corrects and symbolizes, perf only writes raw samples."

@@ -30,7 +30,7 @@ extern const char *const pmk_lock_event_names[PMK_NR_LOCK_EVENTS];
 /* What one thread, one CPU or the whole program spent. NaN is not measured. */
 struct pmk_cost {
 	uint32_t id;
-	double ns, running_ns, asleep_ns, waking_ns, idle_waking_ns, preempted_ns;
+	double ns, running_ns, asleep_ns, other_sleep_ns, waking_ns, idle_waking_ns, preempted_ns;
 	double spinning_ns, spinning_cycles, waking_cycles, line_cycles, wasted_cycles;
 	double events[PMK_NR_LOCK_EVENTS];
 };

@@ -50,7 +50,9 @@ static const struct metric {
 	{ "spinning", "ns", FIELD(spinning_ns), ESTIMATED, THREAD | CPU,
 	  "Running time, times the share of timer samples that fell in spin loops." },
 	{ "asleep", "ns", FIELD(asleep_ns), MEASURED, THREAD,
-	  "Blocked: on a mutex, but also in a join, a timer or input and output." },
+	  "Blocked on a futex: a mutex, a condition variable, a semaphore or a barrier." },
+	{ "other-sleep", "ns", FIELD(other_sleep_ns), MEASURED, THREAD,
+	  "Blocked on anything else, such as a join, a timer or input and output." },
 	{ "waking", "ns", FIELD(waking_ns), MEASURED, THREAD,
 	  "From being woken to running again." },
 	{ "waking-idle-cpu", "ns", FIELD(idle_waking_ns), MEASURED, TOTAL,
@@ -236,7 +238,7 @@ static void print_headline(FILE *file, const struct pmk_cost *total)
 		pmk_print(file, "about %s (%.0f%%) went to spinning, ",
 			  pmk_duration_text(total->spinning_ns),
 			  100 * total->spinning_ns / total->ns);
-	pmk_print(file, "%s (%.0f%%) to sleep and %s (%.0f%%) to waking.\n\n",
+	pmk_print(file, "%s (%.0f%%) to sleep on locks and %s (%.0f%%) to waking.\n\n",
 		  pmk_duration_text(total->asleep_ns), 100 * total->asleep_ns / total->ns,
 		  pmk_duration_text(total->waking_ns), 100 * total->waking_ns / total->ns);
 }

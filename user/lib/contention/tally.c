@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Adds up what each thread's passes spent. The first run gives the times, all give events. */
+#include <linux/futex.h>
 #include <math.h>
 #include <string.h>
 
@@ -144,6 +145,13 @@ static void count_tick(const struct pmk_tick *tick, void *context)
 	cpu->spinning += spinning;
 }
 
+/* Locks sleep on a futex. So does pthread_join(), but glibc's way of asking gives it away. */
+static bool waits_for_lock(const struct pmk_cause *sleep)
+{
+	return !strcmp(sleep->name, "futex") &&
+	       (sleep->id & ~FUTEX_CLOCK_REALTIME) != FUTEX_WAIT_BITSET;
+}
+
 static void add_times(struct pmk_cost *cost, const struct pmk_pass_record *pass)
 {
 	const struct pmk_cause *causes = (const void *)(pass->counts + pass->nr_counts);
@@ -152,8 +160,10 @@ static void add_times(struct pmk_cost *cost, const struct pmk_pass_record *pass)
 	for (const struct pmk_cause *cause = causes; cause < causes + pass->nr_causes; cause++) {
 		double ns = cause->ns == PMK_NS_UNKNOWN ? NAN : (double)cause->ns;
 
-		if (cause->kind == PMK_CAUSE_SLEEP)
+		if (cause->kind == PMK_CAUSE_SLEEP && waits_for_lock(cause))
 			cost->asleep_ns += ns;
+		if (cause->kind == PMK_CAUSE_SLEEP && !waits_for_lock(cause))
+			cost->other_sleep_ns += ns;
 		if (cause->kind == PMK_CAUSE_WAKING || cause->kind == PMK_CAUSE_IDLE_WAKING)
 			cost->waking_ns += ns;
 		if (cause->kind == PMK_CAUSE_IDLE_WAKING)
@@ -267,7 +277,8 @@ static double or_zero(double value)
 
 static double running_ns(const struct pmk_cost *cost)
 {
-	return MAX(1, cost->ns - cost->asleep_ns - cost->waking_ns - cost->preempted_ns);
+	return MAX(1, cost->ns - cost->asleep_ns - cost->other_sleep_ns - cost->waking_ns -
+			      cost->preempted_ns);
 }
 
 /*
