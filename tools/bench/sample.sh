@@ -8,7 +8,7 @@
 # shellcheck source=tools/bench/lib.sh
 . "${0%/*}/lib.sh"
 
-readonly FEW=1000 MANY=11000 PERIOD=1009
+readonly FEW=1000 MANY=101000 PERIOD=1009
 
 # Both take a number of interruptions, and print the instructions of all CPUs and the samples.
 with_perf()

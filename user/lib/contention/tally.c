@@ -145,11 +145,10 @@ static void count_tick(const struct pmk_tick *tick, void *context)
 	cpu->spinning += spinning;
 }
 
-/* Locks sleep on a futex. So does pthread_join(), but glibc's way of asking gives it away. */
+/* Only sleep on a futex has a name. Locks use one; so does pthread_join(), but glibc's way of asking gives it away. */
 static bool waits_for_lock(const struct pmk_cause *sleep)
 {
-	return !strcmp(sleep->name, "futex") &&
-	       (sleep->id & ~FUTEX_CLOCK_REALTIME) != FUTEX_WAIT_BITSET;
+	return *sleep->name && (sleep->id & ~FUTEX_CLOCK_REALTIME) != FUTEX_WAIT_BITSET;
 }
 
 static void add_times(struct pmk_cost *cost, const struct pmk_pass_record *pass)
