@@ -109,7 +109,8 @@ TEST_F(saved, cut_anywhere_opens_to_its_last_whole_record)
 	unsigned int whole = 0;
 
 	for (long size = self->ends[0]; size <= self->size; size++) {
-		bool between_runs = size == self->ends[PASSES - 1] + sizeof(struct pmk_saved_outcome);
+		bool between_runs = size ==
+				    self->ends[PASSES - 1] + sizeof(struct pmk_saved_outcome);
 
 		whole += whole < RUNS * PASSES && size == self->ends[whole];
 		ASSERT_EQ(0, tally_file(&self->tally, self->data, size));

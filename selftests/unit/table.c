@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <inttypes.h>
 #include <kselftest_harness.h>
 #include <math.h>
 
 #include "output/table.h"
+#include "output/writer.h"
 #include "records.h"
 
 static char *render(enum pmk_format format, unsigned int rows)
@@ -65,6 +67,24 @@ TEST(any_number_of_rows_comes_out)
 		EXPECT_EQ(sizes[i] + 1, lines);
 		EXPECT_EQ(sizes[i], json_array_size(json));
 		json_decref(json);
+	}
+}
+
+TEST(digits_agree_with_printf)
+{
+	for (uint64_t power = 1, i = 0; i < 20; power *= 10, i++) {
+		const uint64_t values[] = { power - 1, power, -power, 0xfedcba9876543210 / power };
+
+		for (unsigned int j = 0; j < ARRAY_SIZE(values); j++) {
+			char ours[PMK_NUMBER_SIZE], theirs[PMK_NUMBER_SIZE];
+
+			*pmk_digits(ours, values[j]) = '\0';
+			snprintf(theirs, sizeof(theirs), "%" PRIu64, values[j]);
+			EXPECT_STREQ(theirs, ours);
+			*pmk_signed_digits(ours, (int64_t)values[j]) = '\0';
+			snprintf(theirs, sizeof(theirs), "%" PRId64, (int64_t)values[j]);
+			EXPECT_STREQ(theirs, ours);
+		}
 	}
 }
 

@@ -4,26 +4,25 @@
 #include "output/cause.h"
 #include "output/lines.h"
 
-static void put_number(struct pmk_writer *writer, bool known, uint64_t value)
+/* For any stretch of a line between two texts. It is reserved at once, for speed. */
+#define ROOM (16 * PMK_NUMBER_SIZE)
+
+static inline char *add_number(char *next, bool known, uint64_t value)
 {
-	pmk_put_char(writer, ',');
-	if (known)
-		pmk_put_u64(writer, value);
+	*next++ = ',';
+	return known ? pmk_digits(next, value) : next;
 }
 
-static void put_text(struct pmk_writer *writer, const char *text)
+static inline char *add_bool(char *next, bool value)
+{
+	return value ? stpcpy(next, ",true") : stpcpy(next, ",false");
+}
+
+static inline void put_text(struct pmk_writer *writer, const char *text)
 {
 	pmk_put_char(writer, ',');
 	if (text)
 		pmk_put_text(writer, text, PMK_ESCAPE_CSV);
-}
-
-static void put_bool(struct pmk_writer *writer, bool value)
-{
-	if (value)
-		pmk_put(writer, ",true");
-	else
-		pmk_put(writer, ",false");
 }
 
 static void put_column(struct pmk_writer *writer, const char *group, const char *member)
@@ -67,27 +66,32 @@ void pmk_csv_header(struct pmk_writer *writer, const struct pmk_summary *summary
 static void put_place(struct pmk_writer *writer, const struct pmk_summary *summary,
 		      const struct pmk_record *header, unsigned int region, uint64_t index)
 {
+	char *next;
+
 	pmk_put_u64(writer, summary->runs - 1);
 	put_text(writer, summary->run->region_names[region]);
-	put_number(writer, true, index);
-	put_number(writer, true, header->pid);
-	put_number(writer, true, header->tid);
-	put_number(writer, true, header->cpu);
-	put_number(writer, true, header->time);
+	next = add_number(pmk_reserve(writer, ROOM), true, index);
+	next = add_number(next, true, header->pid);
+	next = add_number(next, true, header->tid);
+	next = add_number(next, true, header->cpu);
+	pmk_commit(writer, add_number(next, true, header->time));
 }
 
 static void put_values(struct pmk_writer *writer, const struct pmk_value *values,
 		       unsigned int count)
 {
 	for (const struct pmk_value *value = values; value < values + count; value++) {
-		put_number(writer, value->measured, value->value);
-		put_number(writer, value->measured, value->raw);
+		bool measured = value->measured;
+		char *next = pmk_reserve(writer, ROOM);
+
+		next = add_number(next, measured, value->value);
+		next = add_number(next, measured, value->raw);
 		for (unsigned int i = 0; i < PMK_NR_CORRECTIONS; i++) {
-			pmk_put_char(writer, ',');
-			if (value->measured)
-				pmk_put_i64(writer, value->corrections[i]);
+			*next++ = ',';
+			if (measured)
+				next = pmk_signed_digits(next, value->corrections[i]);
 		}
-		put_bool(writer, value->measured && !value->why);
+		pmk_commit(writer, add_bool(next, measured && !value->why));
 		put_text(writer, value->why);
 	}
 }
@@ -108,7 +112,7 @@ static void put_causes(struct pmk_writer *writer, const struct pmk_summary *summ
 			ns += causes[i].ns;
 		}
 		if (has_cause_column(summary, kind))
-			put_number(writer, known, ns);
+			pmk_commit(writer, add_number(pmk_reserve(writer, ROOM), known, ns));
 	}
 }
 
@@ -116,16 +120,20 @@ void pmk_csv_pass(struct pmk_writer *writer, const struct pmk_summary *summary,
 		  const struct pmk_pass_record *pass)
 {
 	struct pmk_value values[PMK_MAX_EVENTS];
+	unsigned int noise = summary->run->noise;
+	char *next;
 
 	pmk_correct_pass(summary->run, pass, values);
 	put_place(writer, summary, &pass->header, pass->region, pass->index);
-	put_number(writer, pass->ns != PMK_NS_UNKNOWN, pass->ns);
-	put_bool(writer, pass->end == PMK_END_REACHED);
-	pmk_put_char(writer, ',');
-	pmk_put(writer, pmk_end_names[pass->end].key);
+	next = add_number(pmk_reserve(writer, ROOM), pass->ns != PMK_NS_UNKNOWN, pass->ns);
+	next = add_bool(next, pass->end == PMK_END_REACHED);
+	*next++ = ',';
+	pmk_commit(writer, stpcpy(next, pmk_end_names[pass->end].key));
 	put_values(writer, values, summary->run->nr_events);
+	next = pmk_reserve(writer, ROOM);
 	for (unsigned int i = 0; i < PMK_NR_NOISE; i++)
-		put_number(writer, summary->run->noise & BIT(i), pass->noise[i]);
+		next = add_number(next, noise & BIT(i), pass->noise[i]);
+	pmk_commit(writer, next);
 	if (summary->first_run.flags & PMK_SESSION_CAUSES)
 		put_causes(writer, summary, pass);
 }
@@ -134,6 +142,7 @@ void pmk_csv_sample(struct pmk_writer *writer, const struct pmk_summary *summary
 		    const struct pmk_sample_record *sample, const char *symbol)
 {
 	struct pmk_value values[PMK_MAX_EVENTS];
+	char *next;
 
 	pmk_correct_sample(summary->run, sample, values);
 	put_place(writer, summary, &sample->header, 0, sample->index);
@@ -141,7 +150,7 @@ void pmk_csv_sample(struct pmk_writer *writer, const struct pmk_summary *summary
 	if (sample->ip)
 		pmk_put_format(writer, "%#llx", sample->ip);
 	put_text(writer, symbol);
-	put_bool(writer, sample->flags & PMK_SAMPLE_KERNEL);
-	put_bool(writer, sample->flags & PMK_SAMPLE_REMAINDER);
+	next = add_bool(pmk_reserve(writer, ROOM), sample->flags & PMK_SAMPLE_KERNEL);
+	pmk_commit(writer, add_bool(next, sample->flags & PMK_SAMPLE_REMAINDER));
 	put_values(writer, values, summary->run->nr_events);
 }

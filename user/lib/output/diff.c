@@ -102,8 +102,8 @@ static bool same_values(const struct comparison *pair)
 	/* In proportion, so that three runs of a program are the same as one. */
 	for (size_t i = 0; i < a->nr_bins; i++)
 		if (a->bins[i].low != b->bins[i].low || a->bins[i].high != b->bins[i].high ||
-		    (unsigned __int128)a->bins[i].count * b->count !=
-			    (unsigned __int128)b->bins[i].count * a->count)
+		    (__uint128_t)a->bins[i].count * b->count !=
+			    (__uint128_t)b->bins[i].count * a->count)
 			return false;
 	return true;
 }

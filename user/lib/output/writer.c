@@ -6,7 +6,6 @@
 #include "output/table.h"
 #include "output/writer.h"
 
-#define MAX_DIGITS 20
 #define NOT_UTF8 UINT32_MAX
 
 /* stdio remembers that a write failed, but not why. */
@@ -59,28 +58,24 @@ void pmk_put_newline(struct pmk_writer *writer)
 		pmk_writer_drain(writer);
 }
 
-void pmk_put_u64(struct pmk_writer *writer, uint64_t value)
+char *pmk_long_digits(char *next, uint64_t value)
 {
-	unsigned int length = 1;
-	char *digit;
+	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+				    "25262728293031323334353637383940414243444546474849"
+				    "50515253545556575859606162636465666768697071727374"
+				    "75767778798081828384858687888990919293949596979899";
+	/* Twice the room, so that the copy can have a fixed size. */
+	char digits[2 * PMK_MAX_DIGITS];
+	char *end = digits + PMK_MAX_DIGITS, *first = end;
 
-	if (writer->used + MAX_DIGITS > PMK_WRITER_SIZE)
-		pmk_writer_drain(writer);
-	for (uint64_t limit = 10; value >= limit && length < MAX_DIGITS; limit *= 10)
-		length++;
-	writer->used += length;
-	digit = writer->buffer + writer->used;
-	do {
-		*--digit = (char)('0' + value % 10);
-		value /= 10;
-	} while (value);
-}
-
-void pmk_put_i64(struct pmk_writer *writer, int64_t value)
-{
-	if (value < 0)
-		pmk_put_char(writer, '-');
-	pmk_put_u64(writer, value < 0 ? -(uint64_t)value : (uint64_t)value);
+	for (; value >= 100; value /= 100) {
+		first -= 2;
+		memcpy(first, &pairs[2 * (value % 100)], 2);
+	}
+	memcpy(first - 2, &pairs[2 * value], 2);
+	first -= 1 + (value >= 10);
+	memcpy(next, first, PMK_MAX_DIGITS);
+	return next + (end - first);
 }
 
 void pmk_put_format(struct pmk_writer *writer, const char *format, ...)
@@ -153,10 +148,11 @@ static bool is_printable(uint32_t code)
 	       code != 0xfffe && code != 0xffff && code != NOT_UTF8;
 }
 
-/* The leading bytes that no format escapes, which are usually all of them. */
+/* The leading bytes that no format escapes or quotes, which are usually all of them. */
 static size_t plain_length(const char *text)
 {
-	const uint64_t special = (BIT(' ') - 1) | BIT('"') | BIT('&') | BIT('<') | BIT('>');
+	const uint64_t special = (BIT(' ') - 1) | BIT('"') | BIT('&') | BIT(',') | BIT(';') |
+				 BIT('<') | BIT('>');
 	size_t length = 0;
 
 	for (; length < PMK_WRITER_SIZE; length++) {
@@ -201,18 +197,17 @@ static size_t put_character(struct pmk_writer *writer, const char *text, enum pm
 
 void pmk_put_text(struct pmk_writer *writer, const char *text, enum pmk_escape escape)
 {
+	size_t length = plain_length(text);
 	bool csv = escape == PMK_ESCAPE_CSV;
 	/* Some spreadsheets split at semicolons. */
-	bool quoted = escape == PMK_ESCAPE_JSON || (csv && strpbrk(text, ",;\""));
+	bool quoted = escape == PMK_ESCAPE_JSON || (csv && text[length] && strpbrk(text, ",;\""));
 
 	if (quoted)
 		pmk_put_char(writer, '"');
 	/* A spreadsheet would run these as formulas. */
-	if (csv && strspn(text + strspn(text, " "), "=+-@"))
+	if (csv && *text < 'A' && strspn(text + strspn(text, " "), "=+-@"))
 		pmk_put_char(writer, '\'');
-	while (*text) {
-		size_t length = plain_length(text);
-
+	for (; *text; length = plain_length(text)) {
 		pmk_put_bytes(writer, text, length);
 		text += length ?: put_character(writer, text, escape);
 	}

@@ -10,6 +10,7 @@
 #include "util.h"
 
 #define PMK_WRITER_SIZE (64 << 10)
+#define PMK_MAX_DIGITS 20
 /* The longest 64-bit number, with its sign, its commas and a NUL. */
 #define PMK_NUMBER_SIZE 28
 
@@ -39,13 +40,41 @@ void pmk_writer_drain(struct pmk_writer *writer);
 int pmk_writer_check(const struct pmk_writer *writer);
 int pmk_writer_flush(struct pmk_writer *writer);
 
-/* @length is at most PMK_WRITER_SIZE. */
-static inline void pmk_put_bytes(struct pmk_writer *writer, const void *bytes, size_t length)
+/* Room for @length bytes, at most PMK_WRITER_SIZE. Fill some, then commit the end of those. */
+static inline char *pmk_reserve(struct pmk_writer *writer, size_t length)
 {
 	if (writer->used + length > PMK_WRITER_SIZE)
 		pmk_writer_drain(writer);
-	memcpy(writer->buffer + writer->used, bytes, length);
-	writer->used += length;
+	return writer->buffer + writer->used;
+}
+
+static inline void pmk_commit(struct pmk_writer *writer, const char *end)
+{
+	writer->used = end - writer->buffer;
+}
+
+/* These three need room for PMK_MAX_DIGITS and a sign, and return the end of the number. */
+char *pmk_long_digits(char *next, uint64_t value);
+
+static inline char *pmk_digits(char *next, uint64_t value)
+{
+	if (value >= 10)
+		return pmk_long_digits(next, value);
+	*next = (char)('0' + value);
+	return next + 1;
+}
+
+static inline char *pmk_signed_digits(char *next, int64_t value)
+{
+	if (value >= 0)
+		return pmk_digits(next, value);
+	*next = '-';
+	return pmk_digits(next + 1, -(uint64_t)value);
+}
+
+static inline void pmk_put_bytes(struct pmk_writer *writer, const void *bytes, size_t length)
+{
+	pmk_commit(writer, mempcpy(pmk_reserve(writer, length), bytes, length));
 }
 
 /* For our own words. Anyone else's go through pmk_put_text(). */
@@ -59,8 +88,16 @@ static inline void pmk_put_char(struct pmk_writer *writer, char c)
 	pmk_put_bytes(writer, &c, 1);
 }
 
-void pmk_put_u64(struct pmk_writer *writer, uint64_t value);
-void pmk_put_i64(struct pmk_writer *writer, int64_t value);
+static inline void pmk_put_u64(struct pmk_writer *writer, uint64_t value)
+{
+	pmk_commit(writer, pmk_digits(pmk_reserve(writer, PMK_NUMBER_SIZE), value));
+}
+
+static inline void pmk_put_i64(struct pmk_writer *writer, int64_t value)
+{
+	pmk_commit(writer, pmk_signed_digits(pmk_reserve(writer, PMK_NUMBER_SIZE), value));
+}
+
 /* For short pieces, of up to 500 bytes. */
 void pmk_put_format(struct pmk_writer *writer, const char *format, ...) __printf(2, 3);
 void pmk_put_text(struct pmk_writer *writer, const char *text, enum pmk_escape escape);

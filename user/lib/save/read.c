@@ -107,7 +107,7 @@ static bool parse_numbers(struct pmk_run *run, const struct pmk_saved_run *saved
 		if (saved->events[i].rule >= PMK_NR_RULES || !is_slot(saved->events[i].slot))
 			return false;
 		run->events[i].rule = saved->events[i].rule;
-		run->events[i].slot = saved->events[i].slot;
+		run->events[i].slot = (int)saved->events[i].slot;
 		run->events[i].core_types = saved->events[i].core_types;
 	}
 	return true;
