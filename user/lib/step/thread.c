@@ -301,7 +301,7 @@ static int on_trap(struct step_engine *engine, struct step_thread *thread, const
 		hits = step_cpu_data_hits(thread->tid, &thread->traps, info, after);
 
 	if (has_instruction(thread)) {
-		if (after->pc != thread->regs.pc || (stepped && thread->insn.kind != STEP_REPEAT))
+		if (after->pc != thread->regs.pc || (stepped && is_branch(thread->insn.kind)))
 			retire(engine, thread, after);
 		else
 			arrive(engine, thread);
