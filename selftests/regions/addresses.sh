@@ -121,6 +121,18 @@ running_address()
 	expect_server_unharmed
 }
 
+plt_stub()
+{
+	succeed "${count_with[@]}" --function puts@plt -- "$paths" repeat
+	passes_are true .complete
+}
+
+stripped_main()
+{
+	strip -o bare "$names"
+	program=./bare refuses "it is stripped" --function main
+}
+
 bad_files()
 {
 	echo text >text
@@ -163,6 +175,10 @@ check "LD_LIBRARY_PATH" library_path
 check "a program deleted while it runs" deleted_while_running
 check "an address in a running process" running_address
 
+check "a stub of the PLT" plt_stub
+check "a choice in a library has its prefix" refuses 'start, libc.so.6:0x' \
+	--start libc:getpid+1
+check "main in a stripped program" stripped_main
 check "a slip" refuses "did you mean 'main'" --function mian
 check "a slip in C++" refuses "did you mean 'geometry::Shape::area'" --function geometry::Shape::aera
 check "a slip in a library's name" refuses "did you mean 'getpid'" --function getpdi

@@ -33,6 +33,7 @@ awkward_code()
 		gives 10 awkward_code --function awkward
 		passes_are 6 .events.branches.value
 	else
+		expect_refusal "exclusive sequence" "${count_with[@]}" --start awkward_inside -- "$paths"
 		measure awkward_code --function awkward
 		# A store-exclusive may fail by chance, and each retry is four instructions.
 		expect_json passes '.[0].events | .instructions.exact and

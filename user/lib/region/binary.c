@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -338,6 +340,21 @@ bool pmk_binary_address(const struct pmk_binary *binary, uint64_t offset, uint64
 		}
 	}
 	return false;
+}
+
+bool pmk_binary_is_library(const struct pmk_binary *binary)
+{
+	return strstr(binary->name, ".so");
+}
+
+struct pmk_address_text pmk_binary_spell(const struct pmk_binary *binary, uint64_t address)
+{
+	bool is_library = pmk_binary_is_library(binary);
+	struct pmk_address_text spelled;
+
+	snprintf(spelled.text, sizeof(spelled.text), "%s%s0x%" PRIx64,
+		 is_library ? binary->name : "", is_library ? ":" : "", address);
+	return spelled;
 }
 
 const char *pmk_binary_loader(const struct pmk_binary *binary)

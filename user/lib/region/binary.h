@@ -4,6 +4,7 @@
 
 #include <elfutils/libdw.h>
 #include <libelf.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -73,6 +74,13 @@ bool pmk_binary_code_section(const struct pmk_binary *binary, uint64_t address, 
 			     uint64_t *end);
 /* The address of the code at a file offset. False if that is not code. */
 bool pmk_binary_address(const struct pmk_binary *binary, uint64_t offset, uint64_t *address);
+struct pmk_address_text {
+	char text[NAME_MAX + sizeof(":0x1122334455667788")];
+};
+
+/* As a user must type @address to mean this file: a library's has a prefix. */
+struct pmk_address_text pmk_binary_spell(const struct pmk_binary *binary, uint64_t address);
+bool pmk_binary_is_library(const struct pmk_binary *binary);
 /* The dynamic loader that a program asks for, or NULL. */
 const char *pmk_binary_loader(const struct pmk_binary *binary);
 

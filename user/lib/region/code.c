@@ -2,7 +2,6 @@
 /* Whether an address is a fit place for a trigger. What cannot be disproved is allowed. */
 #include <capstone/capstone.h>
 #include <dwarf.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "error.h"
@@ -129,11 +128,11 @@ static size_t x86_length(csh capstone, cs_insn *insn, const uint8_t *code, size_
 	return cs_disasm_iter(capstone, &code, &size, &address, insn) ? insn->size : 0;
 }
 
-static int fail_inside(const char *text, uint64_t start, uint64_t next)
+static int fail_inside(const struct pmk_binary *binary, const char *text, uint64_t start,
+		       uint64_t next)
 {
-	return pmk_fail("%s is inside an instruction; use its start, 0x%" PRIx64
-			", or the next one, 0x%" PRIx64,
-			text, start, next);
+	return pmk_fail("%s is inside an instruction; use its start, %s, or the next one, %s", text,
+			pmk_binary_spell(binary, start).text, pmk_binary_spell(binary, next).text);
 }
 
 static int check_x86(const struct pmk_binary *binary, uint64_t start, uint64_t address,
@@ -158,7 +157,7 @@ static int check_x86(const struct pmk_binary *binary, uint64_t start, uint64_t a
 		cs_free(insn, 1);
 	cs_close(&capstone);
 
-	return start > address ? fail_inside(text, start - length, start) : 0;
+	return start > address ? fail_inside(binary, text, start - length, start) : 0;
 }
 
 static uint32_t a64_fetch(const struct pmk_binary *binary, uint64_t address)
@@ -179,7 +178,8 @@ static int check_a64(const struct pmk_binary *binary, uint64_t address, const ch
 	uint64_t first = address - A64_MAX_EXCLUSIVE * A64_SIZE;
 
 	if (address % A64_SIZE)
-		return fail_inside(text, address & -A64_SIZE, (address & -A64_SIZE) + A64_SIZE);
+		return fail_inside(binary, text, address & -A64_SIZE,
+				   (address & -A64_SIZE) + A64_SIZE);
 
 	for (size_t i = 0; i < ARRAY_SIZE(code); i++)
 		code[i] = a64_fetch(binary, first + i * A64_SIZE);
@@ -188,9 +188,9 @@ static int check_a64(const struct pmk_binary *binary, uint64_t address, const ch
 
 		if (end > A64_MAX_EXCLUSIVE)
 			return pmk_fail(
-				"%s is inside an exclusive sequence, which a trap would make fail forever; use its start, 0x%" PRIx64
-				", or its end, 0x%" PRIx64,
-				text, first + i * A64_SIZE, first + end * A64_SIZE);
+				"%s is inside an exclusive sequence, which a trap would make fail forever; use its start, %s, or its end, %s",
+				text, pmk_binary_spell(binary, first + i * A64_SIZE).text,
+				pmk_binary_spell(binary, first + end * A64_SIZE).text);
 	}
 	return 0;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From file.c:42 to an address, by DWARF's line tables. */
 #include <dwarf.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -137,7 +136,7 @@ static void search_units(struct search *search, Dwarf *dwarf)
 
 static int conclude(const struct search *search, uint64_t *address)
 {
-	char list[MAX_COPIES * 96];
+	char list[MAX_COPIES * 128];
 	int used = 0;
 
 	*address = search->copies[0].address;
@@ -151,8 +150,9 @@ static int conclude(const struct search *search, uint64_t *address)
 				search->source, search->line);
 
 	for (unsigned int i = 0; i < search->count; i++)
-		used += snprintf(list + used, sizeof(list) - used, "%s0x%" PRIx64 " in %.64s",
-				 i ? ", " : "", search->copies[i].address,
+		used += snprintf(list + used, sizeof(list) - used, "%s%.56s in %.64s",
+				 i ? ", " : "",
+				 pmk_binary_spell(search->binary, search->copies[i].address).text,
 				 search->copies[i].outermost ?: "?");
 	return pmk_fail(
 		"%s:%d has been compiled more than once in %s; choose one by its address: %s%s",

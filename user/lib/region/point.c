@@ -57,7 +57,7 @@ static int fail_unknown(struct lookup *lookup)
 	const char *cure =
 		binary->full.count ?
 			"it may have been inlined, and a library from dlopen() needs a prefix, as in libfoo.so:name" :
-			"it is stripped, so install its debug symbols or give an address";
+			"it is stripped, so install its debug symbols, give an address, or name the file that has it, as in libfoo.so:name";
 
 	if (typed->source)
 		return pmk_fail(
@@ -85,7 +85,7 @@ static int search_other_files(struct lookup *lookup, bool exported)
 		if (open_file(lookup, lookup->scope->files[i].path))
 			continue;
 		found = search_file(lookup);
-		if (found && (!exported || !strstr(lookup->binary->name, ".so") ||
+		if (found && (!exported || !pmk_binary_is_library(lookup->binary) ||
 			      (found > 0 && lookup->symbol.exported && !lookup->symbol.outdated)))
 			return found;
 	}

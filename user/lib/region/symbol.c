@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From a name to a symbol. One pass over the tables, with no index to build. */
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -185,18 +184,34 @@ static void add_choice(struct choices *choices, const struct pmk_symbol *symbol,
 		choices->has_more = true;
 }
 
+struct stub_search {
+	const struct query *query;
+	struct choices *choices;
+};
+
+static int consider_stub(const struct pmk_symbol *stub, void *context)
+{
+	const struct stub_search *search = context;
+
+	if (strlen(stub->name) == search->query->length &&
+	    !strncmp(stub->name, search->query->name, search->query->length))
+		add_choice(search->choices, stub, RANK_PLAIN);
+	return 0;
+}
+
 static int fail_ambiguous(const struct pmk_binary *binary, const char *name,
 			  const struct choices *choices)
 {
-	char list[MAX_CHOICES * 128];
+	char list[MAX_CHOICES * 160];
 	int used = 0;
 
 	for (unsigned int i = 0; i < choices->count; i++) {
 		const struct pmk_symbol *symbol = &choices->symbols[i];
 		__autofree char *demangled = pmk_demangle(symbol->name, PMK_NAME_AND_PARAMETERS);
 
-		used += snprintf(list + used, sizeof(list) - used, "%s%.96s at 0x%" PRIx64,
-				 i ? ", " : "", demangled ?: symbol->name, symbol->address);
+		used += snprintf(list + used, sizeof(list) - used, "%s%.96s at %.56s",
+				 i ? ", " : "", demangled ?: symbol->name,
+				 pmk_binary_spell(binary, symbol->address).text);
 	}
 	return pmk_fail("'%s' is ambiguous in %s; choose one, by its address or full name: %s%s",
 			name, binary->path, list, choices->has_more ? ", and more" : "");
@@ -212,6 +227,8 @@ int pmk_symbol_find(const struct pmk_binary *binary, const char *name, struct pm
 		query.version = strrchr(name, '@') + 1;
 	choose_word(&query);
 
+	if (query.version && !strcmp(query.version, "plt"))
+		pmk_binary_stubs(binary, consider_stub, &(struct stub_search){ &query, &choices });
 	while (pmk_binary_next_symbol(binary, &cursor, symbol))
 		add_choice(&choices, symbol, rank_symbol(binary, symbol, &query));
 
@@ -287,7 +304,7 @@ void pmk_suggest_name(struct pmk_suggestions *suggestions, const char *name)
 			keep_suggestion(suggestions, name, 0);
 	} else if (distance <= limit) {
 		keep_suggestion(suggestions, name, distance);
-	} else if (length > 3 && strstr(name, wanted)) {
+	} else if (length > 3 && !suggestions->slips_only && strstr(name, wanted)) {
 		keep_suggestion(suggestions, name, MAX_DISTANCE);
 	}
 }
@@ -310,6 +327,7 @@ void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_b
 	struct pmk_symbol symbol;
 	size_t cursor = 0;
 
+	suggestions->slips_only = exported_only;
 	while (pmk_binary_next_symbol(binary, &cursor, &symbol) &&
 	       (symbol.exported || !exported_only)) {
 		if (is_mangled(symbol.name) && !suggestions->variants_only)

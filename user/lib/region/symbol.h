@@ -9,6 +9,7 @@
 /* The names nearest to one that was not found. */
 struct pmk_suggestions {
 	const char *wanted;
+	bool slips_only; /* and no longer names that contain it */
 	bool variants_only; /* such as name.avx2 and __name_sve */
 	unsigned int count;
 	struct {
