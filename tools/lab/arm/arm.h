@@ -8,7 +8,7 @@
 #define INSN_SIZE 4
 #define RAM_BASE 0x40000000
 #define NR_EVENT_COUNTERS 6
-#define FIELD(value, high, low) ((value) >> (low) & MASK((high) - (low) + 1))
+#define FIELD(value, high, low) ((value) >> (low)&MASK((high) - (low) + 1))
 
 /* What a register holds when the architecture says that it resets to UNKNOWN. */
 #define UNKNOWN 0xa5a5a5a5a5a5a5a5ULL
@@ -23,7 +23,11 @@
 #define PSTATE_SS BIT(21)
 
 /* board.sh gives Linux the same numbers, less 16. */
-enum private_interrupt { SGI_RESCHEDULE = 0, PPI_TRBE = 18, PPI_PMU = 23 };
+enum private_interrupt {
+	SGI_RESCHEDULE = 0,
+	PPI_TRBE = 18,
+	PPI_PMU = 23
+};
 
 enum arm_tally {
 	TALLY_ISB = TALLY_ARCH,
@@ -55,7 +59,16 @@ enum exception_class {
 };
 
 /* QEMU's own registers. 0 to 30 are X0 to X30. */
-enum reg { XZR = 31, PSTATE, ESR, FAR, SPSR, MDSCR, CONTEXTIDR, NR_REGS };
+enum reg {
+	XZR = 31,
+	PSTATE,
+	ESR,
+	FAR,
+	SPSR,
+	MDSCR,
+	CONTEXTIDR,
+	NR_REGS
+};
 
 /* A read or write of a modelled register. */
 struct access {

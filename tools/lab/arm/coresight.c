@@ -146,7 +146,9 @@ static bool is_component(uint64_t base)
 
 static uint32_t access_word(struct cpu *cpu, uint64_t address, bool write, uint32_t value)
 {
-	struct access access = { .reg = address & PAGE_OFFSET_MASK, .write = write, .value = value };
+	struct access access = { .reg = address & PAGE_OFFSET_MASK,
+				 .write = write,
+				 .value = value };
 	uint64_t base = address & ~PAGE_OFFSET_MASK;
 
 	g_rec_mutex_lock(&bus_lock);

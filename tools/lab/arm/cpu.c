@@ -2,7 +2,7 @@
 /* An arm64 CPU, as the core sees it: its instructions, exceptions and power. */
 #include "trace.h"
 
-#define IS_SYSREG_ACCESS(word) (((word) & 0xffd00000) == 0xd5100000)
+#define IS_SYSREG_ACCESS(word) (((word)&0xffd00000) == 0xd5100000)
 
 #define TRAP_CYCLES 40
 #define NSEC_PER_TICK 16

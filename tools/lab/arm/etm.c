@@ -25,7 +25,11 @@
 /* A unit that was disabled is busy until it is polled, or for this many instructions. */
 #define DRAIN_INSTRUCTIONS 1000
 
-enum presence { BOTH, ETE_ONLY, ETM_ONLY };
+enum presence {
+	BOTH,
+	ETE_ONLY,
+	ETM_ONLY
+};
 
 struct trace_unit trace_units[MAX_CPUS];
 
@@ -159,8 +163,8 @@ static void write_register(struct trace_unit *unit, const struct bank *bank, uns
 
 bool etm_has_sysreg(unsigned int reg)
 {
-	return has_ete && (reg >> 11 == SYSREG(2, 1, 0, 0, 0) >> 11 || reg == OSLAR_EL1 ||
-			   reg == TRFCR_EL1);
+	return has_ete &&
+	       (reg >> 11 == SYSREG(2, 1, 0, 0, 0) >> 11 || reg == OSLAR_EL1 || reg == TRFCR_EL1);
 }
 
 static bool access_by_offset(struct trace_unit *unit, struct access *access)
@@ -200,7 +204,8 @@ bool etm_access_sysreg(struct trace_unit *unit, struct access *access)
 			unit->os_locked = access->value & 1;
 		done = false;
 	} else {
-		access->reg = FIELD(reg, 10, 7) << 9 | FIELD(reg, 2, 0) << 6 | FIELD(reg, 6, 3) << 2;
+		access->reg = FIELD(reg, 10, 7) << 9 | FIELD(reg, 2, 0) << 6 |
+			      FIELD(reg, 6, 3) << 2;
 		done = access_by_offset(unit, access);
 	}
 	etm_update(unit);

@@ -18,7 +18,12 @@
 #define SELECTOR_INVERT_PAIR BIT(21)
 #define BROADCAST_INCLUDES BIT(8)
 
-enum resource_group { GROUP_ADDRESS = 4, GROUP_RANGE, GROUP_CONTEXT_ID, GROUP_VMID };
+enum resource_group {
+	GROUP_ADDRESS = 4,
+	GROUP_RANGE,
+	GROUP_CONTEXT_ID,
+	GROUP_VMID
+};
 
 /* Both ends are included. */
 struct block {

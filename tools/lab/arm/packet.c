@@ -50,7 +50,9 @@ static void send(struct trace_unit *unit)
 /* Returns the header that takes most of @count atoms, and sets @count to that many. */
 static uint8_t atom_header(uint32_t atoms, unsigned int *count)
 {
-	static const uint8_t of_five[32] = { [0x1e] = 0xf5, [0] = 0xd5, [0xa] = 0xd6, [0x15] = 0xd7 };
+	static const uint8_t of_five[32] = {
+		[0x1e] = 0xf5, [0] = 0xd5, [0xa] = 0xd6, [0x15] = 0xd7
+	};
 	static const uint8_t of_four[16] = { [0xe] = 0xdc, [0] = 0xdd, [0xa] = 0xde, [0x5] = 0xdf };
 	static const uint8_t of_few[] = { [1] = 0xf6, [2] = 0xd8, [3] = 0xf8 };
 	unsigned int run = MIN((unsigned int)__builtin_ctz(~atoms), *count - 1);
@@ -196,13 +198,15 @@ void packet_address(struct trace_unit *unit, uint64_t address, bool with_context
 	bool whole = changed >> 32;
 
 	if (with_context || context_is_news(unit)) {
-		put_long_address(unit, whole ? HEADER_ADDRESS_64_CONTEXT : HEADER_ADDRESS_32_CONTEXT,
+		put_long_address(unit,
+				 whole ? HEADER_ADDRESS_64_CONTEXT : HEADER_ADDRESS_32_CONTEXT,
 				 address, whole);
 		put_context(unit);
 	} else {
 		put_plain_address(unit, address, changed);
 	}
-	memmove(&encoder->history[1], &encoder->history[0], (ADDRESS_HISTORY - 1) * sizeof(address));
+	memmove(&encoder->history[1], &encoder->history[0],
+		(ADDRESS_HISTORY - 1) * sizeof(address));
 	encoder->history[0] = address;
 	encoder->nr_history = MIN(encoder->nr_history + 1, ADDRESS_HISTORY);
 }

@@ -227,9 +227,9 @@ static uint64_t read_register(const struct arm_cpu *arm, unsigned int reg)
 		return read_cycles(arm);
 	case PMCCFILTR:
 		return pmu->type[CYCLES];
-	case PMEVCNTR(0) ... PMEVCNTR(NR_EVENT_COUNTERS - 1):
+	case PMEVCNTR(0)... PMEVCNTR(NR_EVENT_COUNTERS - 1):
 		return arm->cpu->counter[reg - PMEVCNTR(0)].value;
-	case PMEVTYPER(0) ... PMEVTYPER(NR_EVENT_COUNTERS - 1):
+	case PMEVTYPER(0)... PMEVTYPER(NR_EVENT_COUNTERS - 1):
 		return pmu->type[reg - PMEVTYPER(0)];
 	default:
 		return 0;
@@ -275,10 +275,10 @@ static void write_register(struct arm_cpu *arm, unsigned int reg, const struct a
 	case PMCCFILTR:
 		pmu->type[CYCLES] = value & TYPE_FILTERS;
 		break;
-	case PMEVCNTR(0) ... PMEVCNTR(NR_EVENT_COUNTERS - 1):
+	case PMEVCNTR(0)... PMEVCNTR(NR_EVENT_COUNTERS - 1):
 		counter_write(arm->cpu, reg - PMEVCNTR(0), value);
 		break;
-	case PMEVTYPER(0) ... PMEVTYPER(NR_EVENT_COUNTERS - 1):
+	case PMEVTYPER(0)... PMEVTYPER(NR_EVENT_COUNTERS - 1):
 		pmu->type[reg - PMEVTYPER(0)] = value & (TYPE_FILTERS | TYPE_EVENT);
 		break;
 	}
@@ -303,7 +303,7 @@ static bool user_may(const struct pmu *pmu, const struct access *access)
 		enough |= access->write ? 0 : USER_READ_CYCLES;
 		break;
 	case PMXEVCNTR:
-	case PMEVCNTR(0) ... PMEVCNTR(NR_EVENT_COUNTERS - 1):
+	case PMEVCNTR(0)... PMEVCNTR(NR_EVENT_COUNTERS - 1):
 		enough |= access->write ? 0 : USER_READ_EVENTS;
 		break;
 	}
@@ -317,8 +317,8 @@ bool pmu_has_register(unsigned int reg)
 	case PMCR ... PMXEVCNTR:
 	case PMUSERENR:
 	case PMOVSSET:
-	case PMEVCNTR(0) ... PMEVCNTR(NR_EVENT_COUNTERS - 1):
-	case PMEVTYPER(0) ... PMEVTYPER(NR_EVENT_COUNTERS - 1):
+	case PMEVCNTR(0)... PMEVCNTR(NR_EVENT_COUNTERS - 1):
+	case PMEVTYPER(0)... PMEVTYPER(NR_EVENT_COUNTERS - 1):
 	case PMCCFILTR:
 		return true;
 	default:

@@ -81,7 +81,8 @@ static bool store(struct tmc *tmc, struct cpu *cpu)
 		memcpy(tmc->ram + tmc->write, tmc->frame, FRAME_SIZE);
 		return true;
 	}
-	return (REG(tmc, AXICTL) & (AXICTL_NONSECURE | AXICTL_SCATTER_GATHER)) == AXICTL_NONSECURE &&
+	return (REG(tmc, AXICTL) & (AXICTL_NONSECURE | AXICTL_SCATTER_GATHER)) ==
+		       AXICTL_NONSECURE &&
 	       size_of(tmc) && tmc->base >= RAM_BASE &&
 	       guest_write_physical(cpu, tmc->base + tmc->write, tmc->frame, FRAME_SIZE);
 }
@@ -254,7 +255,8 @@ static void write_register(struct tmc *tmc, unsigned int offset, uint32_t value)
 		break;
 	case FFCR:
 		if (REG(tmc, CTL))
-			value = (value & ~FFCR_FORMAT) | (REG(tmc, FFCR) & (FFCR_FORMAT | FFCR_FLUSH));
+			value = (value & ~FFCR_FORMAT) |
+				(REG(tmc, FFCR) & (FFCR_FORMAT | FFCR_FLUSH));
 		REG(tmc, FFCR) = value & FFCR_WRITABLE & ~(tmc->running ? 0 : FFCR_FLUSH);
 		break;
 	case RRP:

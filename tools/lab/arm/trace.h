@@ -42,12 +42,12 @@
 #define ADDRESS_HISTORY 3
 
 /* Silicon does something unpredictable here, so tell the driver's author, once. */
-#define MISUSE(format, ...)                                                 \
-	do {                                                                \
-		static bool said;                                           \
-		if (!said)                                                  \
+#define MISUSE(format, ...)                                                  \
+	do {                                                                 \
+		static bool said;                                            \
+		if (!said)                                                   \
 			fprintf(stderr, "lab: " format "\n", ##__VA_ARGS__); \
-		said = true;                                                \
+		said = true;                                                 \
 	} while (0)
 
 enum exception_type {

@@ -29,7 +29,11 @@
 #define ID_FLAG_UPDATES BIT(5)
 #define PACKET_IGNORE 0x70
 
-enum buffer_mode { BUFFER_FILL = 0, BUFFER_WRAP = 1, BUFFER_CIRCULAR = 3 };
+enum buffer_mode {
+	BUFFER_FILL = 0,
+	BUFFER_WRAP = 1,
+	BUFFER_CIRCULAR = 3
+};
 
 static bool is_collecting(const struct trbe *trbe)
 {
