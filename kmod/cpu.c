@@ -4,6 +4,7 @@
 #include <linux/cpuhotplug.h>
 #include <linux/smp.h>
 
+#include "aim.h"
 #include "cpu.h"
 #include "netlink.h"
 #include "pass.h"
@@ -40,7 +41,7 @@ void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
 		pass->began = min(pass->began, pmk_clock_read(&cpu->clock));
 	}
 	cpu->thread = thread;
-	pmk_traps_arm(cpu);
+	pmk_aim_all(cpu);
 	if (thread->tracer.tracing)
 		pmk_trace_start(cpu);
 	if (pmk_session.sample_period)
@@ -64,7 +65,7 @@ void pmk_cpu_unload(struct pmk_cpu *cpu)
 		pmk_sample_unload(cpu);
 	if (thread->tracer.tracing)
 		pmk_trace_stop(cpu);
-	pmk_traps_disarm(cpu);
+	pmk_aim_nowhere(cpu);
 	cpu->thread = NULL;
 }
 

@@ -8,11 +8,12 @@
 #include <asm/syscall.h>
 #include <asm/unistd.h>
 
+#include "aim.h"
+#include "frame.h"
 #include "hooks.h"
 #include "noise.h"
 #include "pass.h"
 #include "probe.h"
-#include "trap.h"
 
 /* This holds the run queue's lock, so it must not wake anything. */
 static void on_switch(void *data, bool preempted, struct task_struct *prev,
@@ -70,7 +71,7 @@ static void on_syscall_enter(void *data, struct pt_regs *regs, long number)
 		return;
 	pmk_passes_note(cpu->thread, PMK_NOISE_SYSCALLS);
 	pmk_passes_flag(cpu->thread, pmk_task_hazards(current));
-	pmk_traps_check_frames(cpu, user_stack_pointer(regs));
+	pmk_frames_check(cpu, user_stack_pointer(regs));
 	pmk_cpu_unlock(cpu, flags);
 }
 
@@ -83,7 +84,7 @@ static void after_guest(void)
 	if (!cpu)
 		return;
 	pmk_passes_flag(cpu->thread, PMK_HAZARD_GUEST);
-	pmk_traps_arm(cpu);
+	pmk_aim_all(cpu);
 	pmk_cpu_unlock(cpu, flags);
 }
 

@@ -10,6 +10,10 @@
 #include "cpu.h"
 #include "thread.h"
 
+#define for_each_pass(pass, thread)                                                         \
+	for ((pass) = (thread)->passes; (pass) < (thread)->passes + pmk_session.nr_regions; \
+	     (pass)++)
+
 #define for_each_open_pass(pass, thread) \
 	for ((pass) = (thread)->open; (pass); (pass) = (pass)->next_open)
 

@@ -85,7 +85,7 @@ static void brake_if_stuck(struct pmk_sampler *sampler, struct pt_regs *regs)
 	if (pmk_session.sample_period >= SAFE_PERIOD)
 		return;
 	if (instruction_pointer(regs) == instruction_pointer(&sampler->regs) &&
-	    !memcmp(regs, &sampler->regs, sizeof(*regs)))
+	    !memcmp((u8 *)regs, (u8 *)&sampler->regs, sizeof(*regs)))
 		sampler->period = min_t(u64, 2 * sampler->period, SAFE_PERIOD);
 	else
 		sampler->period = pmk_session.sample_period;

@@ -8,11 +8,4 @@
 int pmk_traps_create(struct pmk_cpu *cpu, struct netlink_ext_ack *extack);
 void pmk_traps_destroy(struct pmk_cpu *cpu);
 
-/* The caller of the rest holds the CPU's lock, and has loaded a thread. */
-void pmk_traps_arm(struct pmk_cpu *cpu);
-void pmk_traps_disarm(struct pmk_cpu *cpu);
-
-/* Ends the calls that the loaded thread has left, to judge by its stack pointer. */
-void pmk_traps_check_frames(struct pmk_cpu *cpu, unsigned long sp);
-
 #endif /* PMK_TRAP_H */

@@ -22,8 +22,9 @@ int pmk_trigger_create(struct pmk_trigger *trigger, unsigned int cpu, const stru
 	unsigned long flags;
 
 	trigger->on_data = like->access != PMK_ACCESS_EXECUTE;
-	trigger->address_mask = trigger->on_data ? -PMK_ARCH_DATA_ALIGNMENT :
-						   -PMK_ARCH_CODE_ALIGNMENT;
+	trigger->address_mask = -PMK_ARCH_CODE_ALIGNMENT;
+	if (trigger->on_data)
+		trigger->address_mask = -PMK_ARCH_DATA_ALIGNMENT;
 
 	hw_breakpoint_init(&attr);
 	attr.disabled = true;

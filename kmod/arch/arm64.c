@@ -30,9 +30,23 @@
 	(sign_extend64(FIELD_GET(field, insn), HWEIGHT32(field) - 1) * PMK_ARCH_CODE_LENGTH)
 
 /* An instruction names its register, so there is one for each. */
-#define FOR_EACH_SLOT(action)                                                                     \
-	action(0) action(1) action(2) action(3) action(4) action(5) action(6) action(7) action(8) \
-		action(9) action(10) action(11) action(12) action(13) action(14) action(15)
+#define FOR_EACH_SLOT(action) \
+	action(0);            \
+	action(1);            \
+	action(2);            \
+	action(3);            \
+	action(4);            \
+	action(5);            \
+	action(6);            \
+	action(7);            \
+	action(8);            \
+	action(9);            \
+	action(10);           \
+	action(11);           \
+	action(12);           \
+	action(13);           \
+	action(14);           \
+	action(15)
 
 #define FIRST_WATCHPOINT 16
 
@@ -40,7 +54,7 @@
 	case n:                                      \
 		return read_sysreg(dbgbcr##n##_el1); \
 	case FIRST_WATCHPOINT + n:                   \
-		return read_sysreg(dbgwcr##n##_el1);
+		return read_sysreg(dbgwcr##n##_el1)
 
 #define WRITE_VALUE(n)                                \
 	case n:                                       \
@@ -48,12 +62,12 @@
 		return;                               \
 	case FIRST_WATCHPOINT + n:                    \
 		write_sysreg(value, dbgwvr##n##_el1); \
-		return;
+		return
 
 static u64 read_control(unsigned int slot)
 {
 	switch (slot) {
-		FOR_EACH_SLOT(READ_CONTROL)
+		FOR_EACH_SLOT(READ_CONTROL);
 	}
 	return 0;
 }
@@ -75,7 +89,7 @@ unsigned long pmk_arch_slots_in_use(const struct pmk_trigger *trigger)
 void pmk_arch_write_register(const struct pmk_trigger *trigger, unsigned long value)
 {
 	switch (trigger->slot) {
-		FOR_EACH_SLOT(WRITE_VALUE)
+		FOR_EACH_SLOT(WRITE_VALUE);
 	}
 }
 

@@ -5,6 +5,7 @@
 
 #include <linux/io.h>
 #include <linux/iopoll.h>
+#include <asm/sysreg.h>
 
 #define CS_CLAIMSET 0xfa0
 #define CS_CLAIMCLR 0xfa4
@@ -28,22 +29,6 @@ static inline void pmk_cs_lock(void __iomem *base)
 	writel(0, base + CS_LAR);
 }
 
-/* The claim protocol, for any way of reaching the registers. True if the component is ours. */
-#define pmk_cs_claim(read, write, component)                                                      \
-	({                                                                                        \
-		typeof(component) _at = (component);                                              \
-		bool _ours = !(read(_at, CS_CLAIMCLR) & CS_CLAIM_TAGS);                           \
-                                                                                                  \
-		if (_ours) {                                                                      \
-			write(_at, CS_CLAIMSET, CS_CLAIM_SELF_HOSTED);                            \
-			isb();                                                                    \
-			_ours = (read(_at, CS_CLAIMCLR) & CS_CLAIM_TAGS) == CS_CLAIM_SELF_HOSTED; \
-			if (!_ours)                                                               \
-				write(_at, CS_CLAIMCLR, CS_CLAIM_SELF_HOSTED);                    \
-		}                                                                                 \
-		_ours;                                                                            \
-	})
-
 static inline u32 pmk_cs_read(void __iomem *base, unsigned int offset)
 {
 	return readl_relaxed(base + offset);
@@ -52,6 +37,34 @@ static inline u32 pmk_cs_read(void __iomem *base, unsigned int offset)
 static inline void pmk_cs_write(void __iomem *base, unsigned int offset, u32 value)
 {
 	writel_relaxed(value, base + offset);
+}
+
+/* For a component that may be a trace unit with no @base. The offset must be a constant. */
+#define CS_SYSREG(offset) \
+	sys_reg(2, 1, ((offset) >> 9) & 7, ((offset) >> 2) & 15, ((offset) >> 6) & 7)
+
+#define cs_read(base, offset) \
+	((base) ? pmk_cs_read(base, offset) : (u32)read_sysreg_s(CS_SYSREG(offset)))
+
+#define cs_write(base, offset, value)                             \
+	do {                                                      \
+		if (base)                                         \
+			pmk_cs_write(base, offset, value);        \
+		else                                              \
+			write_sysreg_s(value, CS_SYSREG(offset)); \
+	} while (0)
+
+/* True if the component is now ours. A debugger that claims it at the same moment wins. */
+static inline bool pmk_cs_claim(void __iomem *base)
+{
+	if (cs_read(base, CS_CLAIMCLR) & CS_CLAIM_TAGS)
+		return false;
+	cs_write(base, CS_CLAIMSET, CS_CLAIM_SELF_HOSTED);
+	isb();
+	if ((cs_read(base, CS_CLAIMCLR) & CS_CLAIM_TAGS) == CS_CLAIM_SELF_HOSTED)
+		return true;
+	cs_write(base, CS_CLAIMCLR, CS_CLAIM_SELF_HOSTED);
+	return false;
 }
 
 #endif /* PMK_TRACE_CORESIGHT_H */

@@ -70,21 +70,6 @@
 #define FIRST_TRACE_ID 0x10
 #define NR_TRACE_IDS 0x60
 
-/* The offset must be a plain number, for the assembler. */
-#define ETM_SYSREG(offset) \
-	sys_reg(2, 1, ((offset) >> 9) & 7, ((offset) >> 2) & 15, ((offset) >> 6) & 7)
-
-#define etm_read(etm, offset) \
-	((etm)->base ? pmk_cs_read((etm)->base, offset) : (u32)read_sysreg_s(ETM_SYSREG(offset)))
-
-#define etm_write(etm, offset, value)                              \
-	do {                                                       \
-		if ((etm)->base)                                   \
-			pmk_cs_write((etm)->base, offset, value);  \
-		else                                               \
-			write_sysreg_s(value, ETM_SYSREG(offset)); \
-	} while (0)
-
 bool pmk_etm_has_system_registers(void)
 {
 	return FIELD_GET(DFR0_TRACE, read_sysreg(id_aa64dfr0_el1));
@@ -110,7 +95,7 @@ static bool is_ete(const struct pmk_etm *etm)
 static u32 read_status(const struct pmk_etm *etm)
 {
 	isb();
-	return etm_read(etm, TRCSTATR);
+	return cs_read(etm->base, TRCSTATR);
 }
 
 static bool await(const struct pmk_etm *etm, u32 mask, u32 wanted)
@@ -124,7 +109,7 @@ static bool await(const struct pmk_etm *etm, u32 mask, u32 wanted)
 static void set_enabled(const struct pmk_etm *etm, u32 value)
 {
 	isb();
-	etm_write(etm, TRCPRGCTLR, value);
+	cs_write(etm->base, TRCPRGCTLR, value);
 }
 
 static void set_power(const struct pmk_etm *etm, u32 value)
@@ -147,14 +132,14 @@ static bool take(const struct pmk_etm *etm)
 
 	if (etm->base)
 		pmk_cs_unlock(etm->base);
-	os_lock = etm_read(etm, TRCOSLSR) & OSLSR_MODEL;
+	os_lock = cs_read(etm->base, TRCOSLSR) & OSLSR_MODEL;
 	if (os_lock == OS_LOCK_OWN)
-		etm_write(etm, TRCOSLAR, 0);
+		cs_write(etm->base, TRCOSLAR, 0);
 	else if (os_lock == OS_LOCK_OF_CPU)
 		write_sysreg(0, oslar_el1);
 	isb();
 
-	if (pmk_cs_claim(etm_read, etm_write, etm))
+	if (pmk_cs_claim(etm->base))
 		return true;
 	if (etm->base)
 		pmk_cs_lock(etm->base);
@@ -163,7 +148,7 @@ static bool take(const struct pmk_etm *etm)
 
 static void give_back(const struct pmk_etm *etm)
 {
-	etm_write(etm, CS_CLAIMCLR, CS_CLAIM_SELF_HOSTED);
+	cs_write(etm->base, CS_CLAIMCLR, CS_CLAIM_SELF_HOSTED);
 	isb();
 	if (etm->base)
 		pmk_cs_lock(etm->base);
@@ -171,19 +156,19 @@ static void give_back(const struct pmk_etm *etm)
 
 static void read_identity(struct pmk_etm *etm)
 {
-	etm->devarch = etm_read(etm, CS_DEVARCH);
-	etm->idr[0] = etm_read(etm, TRCIDR0);
-	etm->idr[1] = etm_read(etm, TRCIDR0 + 4 * 1);
-	etm->idr[2] = etm_read(etm, TRCIDR0 + 4 * 2);
-	etm->idr[3] = etm_read(etm, TRCIDR0 + 4 * 3);
-	etm->idr[4] = etm_read(etm, TRCIDR0 + 4 * 4);
-	etm->idr[5] = etm_read(etm, TRCIDR0 + 4 * 5);
-	etm->idr[8] = etm_read(etm, TRCIDR8);
-	etm->idr[9] = etm_read(etm, TRCIDR8 + 4 * 1);
-	etm->idr[10] = etm_read(etm, TRCIDR8 + 4 * 2);
-	etm->idr[11] = etm_read(etm, TRCIDR8 + 4 * 3);
-	etm->idr[12] = etm_read(etm, TRCIDR8 + 4 * 4);
-	etm->idr[13] = etm_read(etm, TRCIDR8 + 4 * 5);
+	etm->devarch = cs_read(etm->base, CS_DEVARCH);
+	etm->idr[0] = cs_read(etm->base, TRCIDR0);
+	etm->idr[1] = cs_read(etm->base, TRCIDR0 + 4 * 1);
+	etm->idr[2] = cs_read(etm->base, TRCIDR0 + 4 * 2);
+	etm->idr[3] = cs_read(etm->base, TRCIDR0 + 4 * 3);
+	etm->idr[4] = cs_read(etm->base, TRCIDR0 + 4 * 4);
+	etm->idr[5] = cs_read(etm->base, TRCIDR0 + 4 * 5);
+	etm->idr[8] = cs_read(etm->base, TRCIDR8);
+	etm->idr[9] = cs_read(etm->base, TRCIDR8 + 4 * 1);
+	etm->idr[10] = cs_read(etm->base, TRCIDR8 + 4 * 2);
+	etm->idr[11] = cs_read(etm->base, TRCIDR8 + 4 * 3);
+	etm->idr[12] = cs_read(etm->base, TRCIDR8 + 4 * 4);
+	etm->idr[13] = cs_read(etm->base, TRCIDR8 + 4 * 5);
 }
 
 int pmk_etm_init(struct pmk_etm *etm, unsigned int cpu, struct netlink_ext_ack *extack)
@@ -225,33 +210,33 @@ static void program(const struct pmk_etm *etm)
 {
 	u32 idr3 = etm->idr[3], idr4 = etm->idr[4];
 
-	etm_write(etm, TRCCONFIGR, CONFIGR_PLAIN);
-	etm_write(etm, TRCAUXCTLR, 0);
+	cs_write(etm->base, TRCCONFIGR, CONFIGR_PLAIN);
+	cs_write(etm->base, TRCAUXCTLR, 0);
 	if (idr4 & IDR4_SELECTOR_PAIRS)
-		etm_write(etm, TRCEVENTCTL0R, 0);
-	etm_write(etm, TRCEVENTCTL1R, 0);
+		cs_write(etm->base, TRCEVENTCTL0R, 0);
+	cs_write(etm->base, TRCEVENTCTL1R, 0);
 	/* A whole trace is worth more than undisturbed timing. */
 	if (idr3 & IDR3_STALL_CONTROL)
-		etm_write(etm, TRCSTALLCTLR,
-			  idr3 & IDR3_STALL_ALLOWED ?
-				  STALLCTLR_INSTRUCTIONS | STALLCTLR_LEVEL_HIGHEST :
-				  0);
+		cs_write(etm->base, TRCSTALLCTLR,
+			 idr3 & IDR3_STALL_ALLOWED ?
+				 STALLCTLR_INSTRUCTIONS | STALLCTLR_LEVEL_HIGHEST :
+				 0);
 	if (etm->idr[0] & IDR0_TIMESTAMP_SIZE)
-		etm_write(etm, TRCTSCTLR, 0);
+		cs_write(etm->base, TRCTSCTLR, 0);
 	if (!(idr3 & IDR3_FIXED_SYNC))
-		etm_write(etm, TRCSYNCPR, SYNCPR_4K);
-	etm_write(etm, TRCTRACEIDR, etm->trace_id);
+		cs_write(etm->base, TRCSYNCPR, SYNCPR_4K);
+	cs_write(etm->base, TRCTRACEIDR, etm->trace_id);
 
-	etm_write(etm, TRCVICTLR,
-		  VICTLR_ALWAYS | VICTLR_STARTED | (idr3 & IDR3_LEVELS & ~IDR3_LEVEL_NS_EL0));
+	cs_write(etm->base, TRCVICTLR,
+		 VICTLR_ALWAYS | VICTLR_STARTED | (idr3 & IDR3_LEVELS & ~IDR3_LEVEL_NS_EL0));
 	if (idr4 & IDR4_ADDRESS_PAIRS) {
-		etm_write(etm, TRCVIIECTLR, 0);
-		etm_write(etm, TRCVISSCTLR, 0);
+		cs_write(etm->base, TRCVIIECTLR, 0);
+		cs_write(etm->base, TRCVISSCTLR, 0);
 	}
 	if (idr4 & IDR4_CPU_COMPARATORS)
-		etm_write(etm, TRCVIPCSSCTLR, 0);
+		cs_write(etm->base, TRCVIPCSSCTLR, 0);
 	if (is_ete(etm))
-		etm_write(etm, TRCRSR, RSR_TRACE_ACTIVE);
+		cs_write(etm->base, TRCRSR, RSR_TRACE_ACTIVE);
 }
 
 bool pmk_etm_start(struct pmk_etm *etm)
@@ -277,7 +262,7 @@ bool pmk_etm_start(struct pmk_etm *etm)
 bool pmk_etm_stop(struct pmk_etm *etm)
 {
 	const u32 drained = STATR_IDLE | STATR_PMSTABLE;
-	bool was_running = etm_read(etm, TRCPRGCTLR) & PRGCTLR_ENABLE;
+	bool was_running = cs_read(etm->base, TRCPRGCTLR) & PRGCTLR_ENABLE;
 	bool stopped;
 
 	set_power(etm, 0);

@@ -167,7 +167,7 @@ static int claim(struct component *component)
 	unsigned int i;
 
 	pmk_cs_unlock(base);
-	if (!pmk_cs_claim(pmk_cs_read, pmk_cs_write, base)) {
+	if (!pmk_cs_claim(base)) {
 		pmk_cs_lock(base);
 		return -EBUSY;
 	}

@@ -8,6 +8,7 @@
 
 #include "engine/netlink.h"
 #include "error.h"
+#include "sysfs.h"
 
 struct call {
 	pmk_attr_fn *take;
@@ -97,6 +98,19 @@ static void take_family(struct nlattr *attr, void *data)
 		family->version = nla_get_u32(attr);
 }
 
+static int explain_absence(void)
+{
+	char lockdown[64] = "[none]", enforced[8] = "N";
+
+	pmk_read_line(lockdown, sizeof(lockdown), "/sys/kernel/security/lockdown");
+	pmk_read_line(enforced, sizeof(enforced), "/sys/module/module/parameters/sig_enforce");
+	if (!strstr(lockdown, "[none]") || enforced[0] == 'Y')
+		return pmk_fail(
+			"the pmk module is not loaded, and this kernel loads only signed modules; install it through DKMS and enrol that key with mokutil, or use --engine step");
+	return pmk_fail(
+		"the pmk module is not loaded; load it (sudo insmod build/kmod/pmk.ko, or sudo modprobe pmk), or use --engine step, which needs none");
+}
+
 /* genl_ctrl_resolve() would not say the version. */
 static int find_family(struct pmk_netlink *netlink)
 {
@@ -108,8 +122,7 @@ static int find_family(struct pmk_netlink *netlink)
 		nla_put_string(message, CTRL_ATTR_FAMILY_NAME, PMK_GENL_NAME);
 	err = exchange(netlink->socket, message, take_family, &family);
 	if (err == -ENOENT)
-		return pmk_fail(
-			"the pmk module is not loaded; load it (sudo insmod build/kmod/pmk.ko, or sudo modprobe pmk), or use --engine step, which needs none");
+		return explain_absence();
 	if (err)
 		return -1;
 	if (family.version != PMK_GENL_VERSION)

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PMK_FRAME_H
+#define PMK_FRAME_H
+
+#include "cpu.h"
+#include "thread.h"
+
+/*
+ * At a function's start, inside @pass: is this a call within the call, or a
+ * jump back to the start? Both belong to the outermost call.
+ */
+bool pmk_frame_continues(const struct pmk_pass *pass, struct pt_regs *regs);
+
+/* Ends the calls that the loaded thread has left. The caller holds the CPU's lock. */
+void pmk_frames_check(struct pmk_cpu *cpu, unsigned long sp);
+
+#endif /* PMK_FRAME_H */
