@@ -9,6 +9,8 @@
 
 /* No interrupt takes so many events of any kind. */
 #define SAFE_PERIOD SZ_1M
+/* One pair of interrupts in so many is checked for progress between them. */
+#define BRAKE_INTERVAL 16
 
 static bool has_leader(const struct pmk_cpu *cpu, const struct pmk_thread *thread)
 {
@@ -82,14 +84,16 @@ static void report(struct pmk_cpu *cpu, struct pmk_thread *thread, unsigned long
 /* A period shorter than the interrupt itself would hold the CPU for ever. */
 static void brake_if_stuck(struct pmk_sampler *sampler, struct pt_regs *regs)
 {
-	if (pmk_session.sample_period >= SAFE_PERIOD)
+	unsigned int phase = sampler->interrupts++ % BRAKE_INTERVAL;
+
+	if (phase > 1 || pmk_session.sample_period >= SAFE_PERIOD)
 		return;
-	if (instruction_pointer(regs) == instruction_pointer(&sampler->regs) &&
-	    !memcmp((u8 *)regs, (u8 *)&sampler->regs, sizeof(*regs)))
+	if (!phase)
+		sampler->regs = *regs;
+	else if (!memcmp((u8 *)regs, (u8 *)&sampler->regs, sizeof(*regs)))
 		sampler->period = min_t(u64, 2 * sampler->period, SAFE_PERIOD);
 	else
 		sampler->period = pmk_session.sample_period;
-	pmk_arch_copy_words(&sampler->regs, regs, sizeof(*regs));
 }
 
 static void take_sample(struct pmk_cpu *cpu, unsigned long ip, bool in_kernel)

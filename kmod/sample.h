@@ -13,11 +13,13 @@ struct pmk_sampler {
 	bool sampling; /* region 0's pass is open */
 	u64 period; /* the one in force */
 
-	/* The pass's tallies, and the thread's registers, at the last sample. */
+	/* The pass's tallies at the last sample. */
 	u64 triggers;
 	u64 syscalls;
 	u64 counts[PMK_MAX_SLOTS];
-	struct pt_regs regs;
+
+	unsigned int interrupts;
+	struct pt_regs regs; /* at a recent one */
 };
 
 /* From the leader's interrupt. Returns whether a thread of ours is running. */
