@@ -164,6 +164,28 @@ TEST_F(lab, watched_call_and_return)
 	EXPECT_EQ(2, read_event(fd) - before);
 }
 
+TEST_F(lab, data_breakpoint_then_execute_breakpoint)
+{
+	int data = open_breakpoint(HW_BREAKPOINT_RW, (long *)__builtin_frame_address(0) - 4000);
+	int code = open_breakpoint(HW_BREAKPOINT_X, recurse);
+	uint64_t before = read_event(data);
+
+	EXPECT_EQ(4 * 5000 - 2, retired(recurse, 5000, NULL));
+	EXPECT_EQ(2, read_event(data) - before);
+	EXPECT_EQ(5000, read_event(code));
+}
+
+TEST_F(lab, breakpoint_after_code_modifies_itself)
+{
+	char *copy = fresh_pages(1);
+	const int store_size = 7;
+	int fd = open_breakpoint(HW_BREAKPOINT_X, copy + store_size);
+
+	memcpy(copy, rewrite, (char *)rewrite_end - (char *)rewrite);
+	EXPECT_EQ(4 * 200, retired((routine *)copy, 200, NULL));
+	EXPECT_EQ(200, read_event(fd));
+}
+
 TEST_F(lab, no_breakpoint_is_lost_or_repeated)
 {
 	int fd = open_breakpoint(HW_BREAKPOINT_X, spin);

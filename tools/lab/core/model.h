@@ -73,7 +73,9 @@ struct insn {
 	uint8_t mode; /* enum mode */
 	uint8_t kind; /* enum tally; other than plain only at the end of a block */
 	uint8_t completion; /* enum completion */
-	uint32_t detail; /* the architecture's own */
+	/* These are the architecture's own. */
+	uint32_t detail;
+	uint8_t operand;
 };
 
 struct counter {
@@ -97,6 +99,8 @@ struct cpu {
 	 */
 	void (*follow)(struct cpu *cpu, const struct insn *last, bool retired,
 		       const struct insn *next);
+	/* If set, called after that when the new block begins @insn again. */
+	void (*restart)(struct cpu *cpu, const struct insn *insn);
 	uint64_t tally[NR_MODES][NR_TALLIES];
 	struct counter counter[MAX_COUNTERS];
 	uint64_t overflow_due; /* instructions retired when the skid ends; 0 if none */

@@ -64,6 +64,8 @@ static __attribute__((noinline)) void between_blocks(struct cpu *cpu, uint64_t m
 	}
 	if (cpu->follow)
 		cpu->follow(cpu, marked_insn(mark), retired, first);
+	if (!retired && cpu->restart)
+		cpu->restart(cpu, first);
 }
 
 static void enter_block(unsigned int index, void *data)
@@ -74,7 +76,7 @@ static void enter_block(unsigned int index, void *data)
 	bool retired = settle(cpu, mark, first->offset);
 
 	*cpu->mark = mark_of(first);
-	if (G_UNLIKELY(cpu->fuel <= 0 || cpu->follow))
+	if (G_UNLIKELY(cpu->fuel <= 0 || cpu->follow || !retired))
 		between_blocks(cpu, mark, retired, first);
 }
 

@@ -3,7 +3,6 @@
 #include "x86.h"
 
 #define COUNTER_BITS 48
-#define RFLAGS_IF BIT(9)
 
 #define MSI_ADDRESS(apic_id) (0xfee00000 | (apic_id) << 12)
 #define MSI_NMI 0x400
@@ -31,19 +30,25 @@ static void lock_line(unsigned int index, qemu_plugin_meminfo_t info, uint64_t a
 void arch_translate(struct qemu_plugin_insn *handle, struct insn *insn)
 {
 	static const qemu_plugin_vcpu_udata_cb_t callbacks[] = {
-		[OP_CPUID] = intercept_cpuid, [OP_RDMSR] = intercept_rdmsr,
-		[OP_WRMSR] = intercept_wrmsr, [OP_RDPMC] = intercept_rdpmc,
-		[OP_SYSCALL] = trap_syscall,  [OP_SYSRET] = trap_sysret,
-		[OP_IRET] = trap_iret,	      [OP_FAR] = trap_far,
+		[OP_CPUID] = intercept_cpuid,
+		[OP_RDMSR] = intercept_rdmsr,
+		[OP_WRMSR] = intercept_wrmsr,
+		[OP_RDPMC] = intercept_rdpmc,
+		[OP_SYSCALL] = trap_syscall,
+		[OP_SYSRET] = trap_sysret,
+		[OP_IRET] = trap_iret,
+		[OP_FAR] = trap_far,
+		[OP_READ_DR6] = intercept_read_dr6,
+		[OP_WRITE_DR7] = debug_write_dr7,
 		[OP_ORACLE] = call_oracle,
 	};
 	enum opcode previous = insn->index ? insn[-1].detail : OP_OTHER;
-	uint8_t bytes[18] = { 0 };
+	uint8_t bytes[20] = { 0 };
 
 	qemu_plugin_insn_data(handle, bytes, 15);
 	x86_decode(bytes, insn);
 
-	if (previous == OP_CPUID || previous == OP_RDMSR)
+	if (previous == OP_CPUID || previous == OP_RDMSR || previous == OP_READ_DR6)
 		qemu_plugin_register_vcpu_insn_exec_cb(handle, intercept_finish,
 						       QEMU_PLUGIN_CB_RW_REGS, NULL);
 	if (callbacks[insn->detail])
@@ -90,13 +95,15 @@ void x86_reset(struct x86_cpu *x86)
 void arch_init_cpu(struct cpu *cpu)
 {
 	static const char *const names[NR_REGS] = {
-		"rax", "rbx", "rcx", "rdx", "rsp", "eflags", "cs", "cr4",
+		"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi",    "rdi", "r8",  "r9",
+		"r10", "r11", "r12", "r13", "r14", "r15", "eflags", "cs",  "cr4",
 	};
 	struct x86_cpu *x86 = &x86_cpus[cpu->index];
 
 	for (int i = 0; i < NR_REGS; i++)
 		x86->reg[i] = guest_find_register(names[i]);
 	cpu->pc = guest_find_register("rip");
+	cpu->restart = debug_restart;
 	x86->cpu = cpu;
 	x86->core = chip->cores[cpu->index % 2] ?: chip->cores[0];
 	platform_init(x86);

@@ -56,14 +56,23 @@ static void decode_group5(uint8_t modrm, struct insn *insn)
 	}
 }
 
-static void decode_two_byte(uint8_t opcode, struct insn *insn)
+static void decode_two_byte(uint8_t opcode, uint8_t modrm, struct insn *insn)
 {
+	insn->operand |= modrm & 7;
 	switch (opcode) {
 	case 0x05:
 		change_of_privilege(insn, OP_SYSCALL);
 		break;
 	case 0x07:
 		change_of_privilege(insn, OP_SYSRET);
+		break;
+	case 0x21:
+		if ((modrm >> 3 & 7) == 6)
+			insn->detail = OP_READ_DR6;
+		break;
+	case 0x23:
+		if ((modrm >> 3 & 7) == 7)
+			insn->detail = OP_WRITE_DR7;
 		break;
 	case 0x30:
 		insn->detail = OP_WRMSR;
@@ -87,7 +96,7 @@ static void decode_opcode(const uint8_t *opcode, bool repeats, struct insn *insn
 {
 	switch (opcode[0]) {
 	case 0x0f:
-		decode_two_byte(opcode[1], insn);
+		decode_two_byte(opcode[1], opcode[2], insn);
 		break;
 	case 0x70 ... 0x7f:
 	case 0xe0 ... 0xe3: /* LOOP, JRCXZ */
@@ -146,6 +155,8 @@ void x86_decode(const uint8_t *bytes, struct insn *insn)
 	}
 	for (; is_prefix(*bytes); bytes++) {
 		repeats |= *bytes == 0xf2 || *bytes == 0xf3;
+		if ((*bytes & 0xf1) == 0x41) /* REX.B */
+			insn->operand = 8;
 		if (*bytes == 0xf0)
 			insn->detail = OP_LOCKED;
 	}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * CPUID, RDMSR, WRMSR and RDPMC.
+ * CPUID, RDMSR, WRMSR, RDPMC and reads of DR6.
  *
  * A plugin cannot safely skip an x86 instruction: QEMU would lose the flags,
  * which it computes lazily, and a single-step trap. So QEMU runs each of these
@@ -136,6 +136,14 @@ void intercept_cpuid(unsigned int index, void *insn)
 		defer(x86, PENDING_CPUID, x86_get(x86, RCX) << 32 | (uint32_t)x86_get(x86, RAX));
 }
 
+void intercept_read_dr6(unsigned int index, void *data)
+{
+	const struct insn *insn = data;
+
+	if (insn->mode == MODE_KERNEL)
+		defer(&x86_cpus[index], PENDING_DR6, insn->operand);
+}
+
 static void finish_cpuid(struct x86_cpu *x86, uint32_t leaf, uint32_t subleaf)
 {
 	struct cpuid result = {
@@ -168,6 +176,10 @@ void intercept_finish(unsigned int index, void *unused)
 	case PENDING_RDPMC:
 		x86_set(x86, RAX, (uint32_t)x86->pending_value);
 		x86_set(x86, RDX, x86->pending_value >> 32);
+		break;
+	case PENDING_DR6:
+		x86_set(x86, x86->pending_value,
+			debug_data_first(x86, x86_get(x86, x86->pending_value)));
 		break;
 	case PENDING_FAULT:
 		x86_set(x86, RCX, x86->pending_value);

@@ -7,8 +7,6 @@
  */
 #include "x86.h"
 
-#define RFLAGS_TF BIT(8)
-#define RFLAGS_RF BIT(16)
 #define TRAP_CYCLES 100
 
 /* The start of what an interrupt pushes and IRET pops. */
@@ -167,6 +165,7 @@ void arch_trap(struct cpu *cpu, enum qemu_plugin_discon_type type, uint64_t from
 		return;
 
 	software = exception && is_software_interrupt(cpu, from);
+	x86->frame_has_lent_flag = false;
 	unfinished = retire_before_trap(cpu, from);
 	resuming = cpu_retired(cpu) == x86->resume_flag_until ||
 		   (unfinished && unfinished->detail == OP_STRING);
@@ -180,9 +179,8 @@ void arch_trap(struct cpu *cpu, enum qemu_plugin_discon_type type, uint64_t from
 		return;
 	}
 	count_entry(cpu, mode_of(from));
-	if (exception)
-		return;
-	tally_add(cpu, mode_of(from), TALLY_INTERRUPT, 1);
-	if (!resuming)
+	if (!exception)
+		tally_add(cpu, mode_of(from), TALLY_INTERRUPT, 1);
+	if (x86->frame_has_lent_flag || (!exception && !resuming))
 		clear_resume_flag(x86);
 }

@@ -6,6 +6,10 @@
 
 #define MAX_GENERAL 8
 
+#define RFLAGS_TF BIT(8)
+#define RFLAGS_IF BIT(9)
+#define RFLAGS_RF BIT(16)
+
 /* PERFEVTSEL, and the half of AMD's PERF_CTL that is like it. */
 #define SELECT_USR BIT(16)
 #define SELECT_OS BIT(17)
@@ -20,6 +24,8 @@ enum opcode {
 	OP_RDMSR,
 	OP_WRMSR,
 	OP_RDPMC,
+	OP_READ_DR6, /* insn->operand is the general register */
+	OP_WRITE_DR7, /* likewise */
 	OP_SYSCALL, /* or any other instruction that enters the kernel */
 	OP_SYSRET,
 	OP_IRET,
@@ -29,13 +35,14 @@ enum opcode {
 	OP_ORACLE,
 };
 
+/* The general registers come first, as instructions number them. */
 enum reg {
 	RAX,
-	RBX,
 	RCX,
 	RDX,
+	RBX,
 	RSP,
-	RFLAGS,
+	RFLAGS = 16,
 	CS,
 	CR4,
 	NR_REGS
@@ -100,7 +107,8 @@ struct x86_cpu {
 		PENDING_CPUID,
 		PENDING_VALUE,
 		PENDING_FAULT,
-		PENDING_RDPMC
+		PENDING_RDPMC,
+		PENDING_DR6
 	} pending;
 	uint64_t pending_value;
 
@@ -110,6 +118,10 @@ struct x86_cpu {
 	unsigned int hidden_irets;
 	uint64_t ud_handler;
 	uint64_t resume_flag_until;
+
+	/* See debug.c. */
+	uint64_t dr7;
+	bool frame_has_lent_flag;
 
 	uint64_t smi_count;
 	uint64_t smi_due_ns;
@@ -160,6 +172,12 @@ void x86_reset(struct x86_cpu *x86);
 /* Program a general counter from its selector, for event number @event. */
 void x86_select(struct x86_cpu *x86, unsigned int index, unsigned int event, bool enabled);
 
+/* debug.c */
+void debug_restart(struct cpu *cpu, const struct insn *insn);
+void debug_write_dr7(unsigned int index, void *insn);
+/* DR6 without the execute breakpoints, if it shows a data breakpoint. */
+uint64_t debug_data_first(const struct x86_cpu *x86, uint64_t dr6);
+
 /* decode.c */
 void x86_decode(const uint8_t *bytes, struct insn *insn);
 
@@ -168,6 +186,7 @@ void intercept_cpuid(unsigned int index, void *insn);
 void intercept_rdmsr(unsigned int index, void *insn);
 void intercept_wrmsr(unsigned int index, void *insn);
 void intercept_rdpmc(unsigned int index, void *insn);
+void intercept_read_dr6(unsigned int index, void *insn);
 void intercept_finish(unsigned int index, void *unused);
 
 /* trap.c */

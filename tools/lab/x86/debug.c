@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An instruction hits a data breakpoint, and the next has an execute breakpoint.
+ * Silicon takes two traps, the data's first. QEMU takes one for both, and then
+ * crashes on the request for the other.
+ *
+ * QEMU restarts an instruction that hits a data breakpoint. So RF is lent to
+ * every restarted instruction, which keeps the next from being checked too soon.
+ */
+#include "x86.h"
+
+#define DEBUG_REGISTERS 4
+#define DR7_TYPE(dr7, n) ((dr7) >> (16 + 4 * (n)) & 3)
+#define DR7_ENABLED(dr7, n) ((dr7) >> (2 * (n)) & 3)
+
+static void take_flag_back(struct cpu *cpu, const struct insn *last, bool retired,
+			   const struct insn *next)
+{
+	struct x86_cpu *x86 = &x86_cpus[cpu->index];
+
+	if (next && !retired)
+		return;
+	cpu->follow = NULL;
+	if (!next) {
+		x86->frame_has_lent_flag = retired;
+		return;
+	}
+	/* It was restarted for another reason. Have this block checked after all. */
+	x86_set(x86, RFLAGS, x86_get(x86, RFLAGS) & ~RFLAGS_RF);
+	retire_divert(cpu, guest_pc(cpu, next));
+}
+
+void debug_restart(struct cpu *cpu, const struct insn *insn)
+{
+	struct x86_cpu *x86 = &x86_cpus[cpu->index];
+	uint64_t rflags;
+
+	if (insn->mode != MODE_USER)
+		return;
+	rflags = x86_get(x86, RFLAGS);
+	if (rflags & RFLAGS_RF)
+		return;
+	x86_set(x86, RFLAGS, rflags | RFLAGS_RF);
+	cpu->follow = take_flag_back;
+}
+
+void debug_write_dr7(unsigned int index, void *data)
+{
+	struct x86_cpu *x86 = &x86_cpus[index];
+	const struct insn *insn = data;
+
+	if (insn->mode == MODE_KERNEL)
+		x86->dr7 = x86_get(x86, insn->operand);
+}
+
+uint64_t debug_data_first(const struct x86_cpu *x86, uint64_t dr6)
+{
+	uint64_t data = 0;
+
+	for (int i = 0; i < DEBUG_REGISTERS; i++) {
+		if (DR7_ENABLED(x86->dr7, i) && DR7_TYPE(x86->dr7, i))
+			data |= BIT(i);
+	}
+	return dr6 & data ? dr6 & (data | ~MASK(DEBUG_REGISTERS)) : dr6;
+}
