@@ -208,6 +208,31 @@ TEST(names_stay_text)
 	json_decref(json);
 }
 
+TEST(a_sampled_run_has_a_line_for_each_sample)
+{
+	struct pmk_run run = example_run();
+	union {
+		struct pmk_sample_record record;
+		char room[128];
+	} sample = { .room = { 0 } };
+	struct capture capture;
+	json_t *json;
+
+	run.sample_period = 1000;
+	sample.record.header.type = PMK_RECORD_SAMPLE;
+	sample.record.ip = 0x7f0123abcdef;
+	sample.record.core_types = 1;
+	sample.record.nr_counts = NR_SLOTS;
+	sample.record.counts[CYCLES] = 1020;
+	feed(capture_begin(&capture, &run, AS(JSONL)), example_pass(0, 5, 10));
+	must(capture.sink->record(capture.sink, &sample.record.header));
+	json = parse(capture_end(&capture));
+	EXPECT_STREQ("0x7f0123abcdef", json_string_value(at(json, "ip")));
+	EXPECT_TRUE(json_is_null(at(json, "symbol")));
+	EXPECT_EQ(1020, number_at(json, "events/cycles/value"));
+	json_decref(json);
+}
+
 TEST(a_failed_run_writes_nothing)
 {
 	struct pmk_run run = example_run();

@@ -148,7 +148,7 @@ void pmk_csv_sample(struct pmk_writer *writer, const struct pmk_summary *summary
 	put_place(writer, summary, &sample->header, 0, sample->index);
 	pmk_put_char(writer, ',');
 	if (sample->ip)
-		pmk_put_format(writer, "%#llx", sample->ip);
+		pmk_put_hex(writer, sample->ip);
 	put_text(writer, symbol);
 	next = add_bool(pmk_reserve(writer, ROOM), sample->flags & PMK_SAMPLE_KERNEL);
 	pmk_commit(writer, add_bool(next, sample->flags & PMK_SAMPLE_REMAINDER));

@@ -114,10 +114,13 @@ void pmk_json_sample(struct pmk_writer *writer, const struct pmk_summary *summar
 	pmk_correct_sample(summary->run, sample, values);
 	put_start(writer, &sample->header, sample->index);
 	/* As a string: many readers keep only 53 bits of a number. */
-	if (sample->ip)
-		pmk_put_format(writer, ",\"ip\":\"%#llx\"", sample->ip);
-	else
+	if (sample->ip) {
+		pmk_put(writer, ",\"ip\":\"");
+		pmk_put_hex(writer, sample->ip);
+		pmk_put_char(writer, '"');
+	} else {
 		pmk_put(writer, ",\"ip\":null");
+	}
 	writer->first = false;
 	pmk_json_text(writer, "symbol", symbol);
 	put_bool(writer, ",\"kernel\":", sample->flags & PMK_SAMPLE_KERNEL);

@@ -37,14 +37,18 @@ static void print_heading(const struct pmk_outliers *outliers, unsigned int inde
 static int print_totals(const struct pmk_region_outliers *region, FILE *file)
 {
 	struct pmk_table *table = pmk_table_section(file);
+	uint64_t most = 0;
 
 	if (!table)
 		return -1;
+	for (size_t i = 0; i < region->nr_totals; i++)
+		most = MAX(most, region->totals[i].count);
 	pmk_table_columns(table, "in all passes", "count", "timed", NULL);
 	for (size_t i = 0; i < region->nr_totals; i++) {
 		const struct pmk_cause *total = &region->totals[i];
 
-		if (i >= SHOWN_TOTALS && total->ns != PMK_NS_UNKNOWN)
+		/* The untimed and the most frequent may cost more than their time shows. */
+		if (i >= SHOWN_TOTALS && total->ns != PMK_NS_UNKNOWN && total->count < MAX(most, 2))
 			continue;
 		pmk_table_text(table, total->name[0] ? pmk_cause_label(total) :
 						       pmk_cause_classes[total->kind].words);
@@ -64,8 +68,11 @@ static int print_culprits(const struct pmk_region_outliers *region, FILE *file)
 	if (!table)
 		return -1;
 	pmk_table_columns(table, "main cause", "passes", "time lost", "worst", "", NULL);
-	for (size_t i = 0; i < MIN(region->nr_culprits, SHOWN_CULPRITS); i++) {
+	for (size_t i = 0; i < region->nr_culprits; i++) {
 		const struct pmk_culprit *culprit = &region->culprits[i];
+
+		if (i >= SHOWN_CULPRITS && !culprit->period)
+			continue;
 
 		pmk_table_text(table, pmk_cause_label(&culprit->cause));
 		pmk_table_u64(table, culprit->cause.count);

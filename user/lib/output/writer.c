@@ -78,6 +78,15 @@ char *pmk_long_digits(char *next, uint64_t value)
 	return next + (end - first);
 }
 
+void pmk_put_hex(struct pmk_writer *writer, uint64_t value)
+{
+	char *next = stpcpy(pmk_reserve(writer, PMK_NUMBER_SIZE), "0x");
+
+	for (int shift = (63 - __builtin_clzll(value | 1)) & ~3; shift >= 0; shift -= 4)
+		*next++ = "0123456789abcdef"[value >> shift & 0xf];
+	pmk_commit(writer, next);
+}
+
 void pmk_put_format(struct pmk_writer *writer, const char *format, ...)
 {
 	char piece[512];
@@ -151,17 +160,16 @@ static bool is_printable(uint32_t code)
 /* The leading bytes that no format escapes or quotes, which are usually all of them. */
 static size_t plain_length(const char *text)
 {
-	const uint64_t special = (BIT(' ') - 1) | BIT('"') | BIT('&') | BIT(',') | BIT(';') |
-				 BIT('<') | BIT('>');
+	static const bool plain[256] = {
+		[' ' ... '!'] = true, ['#' ... '%'] = true, ['\'' ... '+'] = true,
+		['-' ... ':'] = true, ['='] = true,	    ['?' ... '['] = true,
+		[']' ... '~'] = true,
+	};
 	size_t length = 0;
 
-	for (; length < PMK_WRITER_SIZE; length++) {
-		unsigned char c = text[length];
-
-		if (c < 64 ? special & BIT(c) : c == '\\' || c > '~')
-			break;
-	}
-	return length;
+	while (plain[(unsigned char)text[length]])
+		length++;
+	return MIN(length, PMK_WRITER_SIZE);
 }
 
 static const char *replacement(uint32_t code, enum pmk_escape escape)

@@ -98,6 +98,8 @@ static inline void pmk_put_i64(struct pmk_writer *writer, int64_t value)
 	pmk_commit(writer, pmk_signed_digits(pmk_reserve(writer, PMK_NUMBER_SIZE), value));
 }
 
+/* With its 0x. */
+void pmk_put_hex(struct pmk_writer *writer, uint64_t value);
 /* For short pieces, of up to 500 bytes. */
 void pmk_put_format(struct pmk_writer *writer, const char *format, ...) __printf(2, 3);
 void pmk_put_text(struct pmk_writer *writer, const char *text, enum pmk_escape escape);
