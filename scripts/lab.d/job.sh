@@ -61,7 +61,7 @@ resume_guest()
 	done
 	[ "$interactive" ] && serial=stdio,signal=off,logfile=$job/console
 	run_qemu -plugin "$plugin,resume=$snapshot$(IFS= && echo "${settings[*]/#/,}")" \
-		-chardev "$serial,id=console" -incoming "file:$snapshot/machine"
+		-chardev "$serial,id=console" "${resuming[@]}" -incoming "file:$snapshot/machine"
 }
 
 # run_job COMMAND...: exits with its status.

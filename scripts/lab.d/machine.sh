@@ -38,7 +38,7 @@ describe_amd64()
 	qemu="qemu-system-x86_64"
 	qemu_packages=(qemu-system-x86 seabios)
 	console=ttyS0
-	board=${board:-q35,smm=off,sata=off,smbus=off,i8042=off,usb=off,vmport=off}
+	board=${board:-q35,smm=off,sata=off,smbus=off,i8042=off,usb=off,vmport=off,hpet=off}
 	cpu+=,check=off
 }
 

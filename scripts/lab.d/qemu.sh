@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 #
 # QEMU's command line, and the snapshot: a guest that has booted and waits for
 # its job. Resuming one takes a tenth of the time of a boot.
@@ -22,7 +22,19 @@ need_tsc_khz()
 	tsc_khz=$(<"$dir/value")
 }
 
-# Set "hardware" to the arguments that saving and resuming must agree on.
+# add_device SLOT DEVICE: 9p outlives a suspend only on a port that keeps its power.
+add_device()
+{
+	if [ "$arch" = amd64 ]; then
+		hardware+=(-device "pcie-root-port,id=port$1,chassis=$1,hotplug=off"
+			-device "$2,bus=port$1,x-pcie-pm-no-soft-reset=on")
+	else
+		hardware+=(-device "$2")
+	fi
+}
+
+# Set "hardware" to the arguments that saving and resuming must agree on, and
+# "booting" and "resuming" to the rest.
 describe_hardware()
 {
 	local setting export=security_model=none,multidevs=remap kernel_args=(
@@ -42,19 +54,23 @@ describe_hardware()
 		kernel_args+=(tsc=reliable "tsc_early_khz=$tsc_khz" no_timer_check)
 	fi
 
+	booting=(-kernel "$kernel_dir/image" -initrd "$initramfs/cpio"
+		-append "${kernel_args[*]} ${machine_kernel_args[*]}$append")
+	# Given an ELF kernel, QEMU would load it anew as the guest wakes from a suspend.
+	resuming=(-option-rom pvh.bin)
+	[ "$arch" = amd64 ] || resuming=("${booting[@]}")
+
 	hardware=(
 		-nodefaults -no-user-config -display none -no-reboot -accel "tcg,thread=multi"
 		-machine "$board" -cpu "$cpu" -smp "$cpus" -m "$memory" -serial chardev:console
-		-kernel "$kernel_dir/image" -initrd "$initramfs/cpio"
-		-append "${kernel_args[*]} ${machine_kernel_args[*]}$append"
 		-drive "file=$guest_root/root.img,format=raw,if=none,id=root,readonly=on"
-		-device "virtio-blk-pci,drive=root"
 		-fsdev "local,id=ro,path=/export/ro,$export,readonly=on"
-		-device "virtio-9p-pci,fsdev=ro,mount_tag=ro"
 		-fsdev "local,id=rw,path=/export/rw,$export"
-		-device "virtio-9p-pci,fsdev=rw,mount_tag=rw"
 		"${machine_qemu_args[@]}"
 	)
+	add_device 1 virtio-blk-pci,drive=root
+	add_device 2 virtio-9p-pci,fsdev=ro,mount_tag=ro
+	add_device 3 virtio-9p-pci,fsdev=rw,mount_tag=rw
 }
 
 # run_qemu ARG...: "exports" has the options that fill /export, for the guest.
@@ -101,7 +117,8 @@ make_snapshot()
 
 	say "booting $machine with Linux $kernel (once)"
 	touch "$dir/console"
-	run_qemu -plugin "$plugin,save=$dir" -chardev "file,id=console,path=$dir/console" \
+	run_qemu "${booting[@]}" -plugin "$plugin,save=$dir" \
+		-chardev "file,id=console,path=$dir/console" \
 		-monitor stdio < <(order_snapshot "$dir" 2>/dev/null) >"$dir/monitor" || status=$?
 	check_guest $status "$dir/console"
 	[ -s "$dir/machine" ] || fail_with_log "$dir/console" "the guest stopped as it booted."
@@ -114,7 +131,9 @@ need_snapshot()
 		machine_prepare
 	fi
 	describe_hardware
-	snapshot=$cache/snapshots/$machine-$kernel-$(digest <<<"$build_root $plugin ${hardware[*]}")
+	snapshot=$cache/snapshots/$machine-$kernel-$(
+		digest <<<"$build_root $plugin ${hardware[*]} ${booting[*]}"
+	)
 	provide "$snapshot" make_snapshot
 	touch "$snapshot"
 }

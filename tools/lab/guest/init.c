@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The guest's first process: it sets the system up, waits to be saved and
- * resumed, runs one job and powers off. It is in C because each process costs
+ * resumed, runs one job and stops. It is in C because each process costs
  * much under emulation.
  *
  * The host exports two trees by 9p, one of them writable. The job is a list of
  * strings, each ended by a NUL and begun by a letter: see take_order(). Its
- * output and status go to files, so the host has them all before power-off.
+ * output and status go to files, so the host has them all before the end.
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -321,6 +321,7 @@ int main(void)
 	status = run(&job);
 	sync();
 	dprintf(open_file(WRITABLE "/job/status", O_WRONLY | O_DIRECT), "%d\n", status);
-	reboot(RB_POWER_OFF);
+	/* QEMU ends at a reset, which unlike ACPI still works after a suspend. */
+	reboot(RB_AUTOBOOT);
 	return LAB_FAILED;
 }
