@@ -18,7 +18,7 @@ record()
 	defer load_module
 	use_linux_drivers
 	defer remove_linux_drivers
-	export PERF_BUILDID_DIR=$PWD/cache
+	export HOME=$PWD # for the files that perf keeps by build id
 	succeed perf record -o perf.data -e "$cs_etm" "$@"
 }
 

@@ -217,10 +217,11 @@ TEST_F(files, perf_data_needs_the_build_that_ran)
 	EXPECT_REFUSAL("its build id is 0202");
 	EXPECT_HAS(DECODE("perf.data", "llvm", "kept"), "\n400894->400888:9\n");
 
-	mkdir(".build-id", 0700);
-	mkdir(".build-id/01", 0700);
-	mkdir(".build-id/01/01010101010101010101010101010101010101", 0700);
-	rename("kept", ".build-id/01/01010101010101010101010101010101010101/elf");
+	mkdir(".debug", 0700);
+	mkdir(".debug/.build-id", 0700);
+	mkdir(".debug/.build-id/01", 0700);
+	mkdir(".debug/.build-id/01/01010101010101010101010101010101010101", 0700);
+	rename("kept", ".debug/.build-id/01/01010101010101010101010101010101010101/elf");
 	EXPECT_HAS(DECODE("perf.data", "llvm"), "\n400894->400888:9\n");
 }
 

@@ -296,7 +296,7 @@ static inline void enter_scratch(void)
 {
 	strcpy(scratch, "/tmp/pmk-trace-XXXXXX");
 	must(!mkdtemp(scratch) || chdir(scratch) ? pmk_fail("no scratch folder: %m") : 0);
-	setenv("PERF_BUILDID_DIR", scratch, true);
+	setenv("HOME", scratch, true);
 }
 
 static inline void enter_scratch_until_exit(void)

@@ -14,7 +14,7 @@ readonly PERIOD=1000 DEPTH=64
 itrace=--itrace=i${PERIOD}il$DEPTH
 
 use_linux_drivers
-export PERF_BUILDID_DIR=$tmp/cache
+export HOME=$tmp
 quietly perf record -o perf.data -e "$cs_etm" --per-thread -- "$programs/branchy" 20 >/dev/null
 remove_linux_drivers
 insmod "$PMK_BUILD/kmod/pmk.ko"

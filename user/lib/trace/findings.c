@@ -110,6 +110,10 @@ int pmk_image_fail_missing(const struct pmk_image *image)
 	if (!image->path[0] || !strcmp(image->path, "//anon"))
 		return pmk_fail(
 			"the trace enters code that was made at run time, of which there is no image");
+	if (!image->bytes && image->path[0] == '[')
+		return pmk_fail(
+			"the image %s is missing; if perf recorded it, bring its copy with 'perf archive'",
+			image->path);
 	if (image->bytes)
 		return pmk_fail(
 			"the trace enters code past the end of the image %s; give all of it",

@@ -163,18 +163,13 @@ static int try_file(struct pmk_image *image, const char *path)
 /* 'perf record' copies there each file that it meets, and the vdso. */
 static void try_perf_cache(struct pmk_image *image)
 {
-	const char *folder = getenv("PERF_BUILDID_DIR");
 	char hex[HEX_SIZE], path[PATH_MAX];
 
 	if (!image->build_id.size)
 		return;
 	hex_of(&image->build_id, hex);
-	snprintf(path, sizeof(path), "%s%s/.build-id/%.2s/%s/%s",
-		 folder			?:
-			 getenv("HOME") ?:
-					  "",
-		 folder ? "" : "/.debug", hex, hex + 2,
-		 strcmp(image->path, "[vdso]") ? "elf" : "vdso");
+	snprintf(path, sizeof(path), "%s/.debug/.build-id/%.2s/%s/%s", getenv("HOME") ?: "", hex,
+		 hex + 2, strcmp(image->path, "[vdso]") ? "elf" : "vdso");
 	try_file(image, path);
 }
 

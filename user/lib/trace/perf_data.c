@@ -320,8 +320,8 @@ static int decode(struct reader *reader)
 		if (follow_event(reader, perf->entries[i].position))
 			return -1;
 	for (struct cpu *cpu = reader->cpus; cpu < reader->cpus + reader->nr_cpus; cpu++) {
-		bool used = cpu->stream &&
-			    (cpu->stream->index || pmk_trace_gaps(&cpu->part.counts));
+		bool used = cpu->part.counts.ranges || cpu->part.counts.exceptions ||
+			    pmk_trace_gaps(&cpu->part.counts);
 
 		if (used && pmk_trace_end_part(reader->trace, &cpu->part))
 			return -1;
