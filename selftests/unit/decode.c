@@ -263,6 +263,10 @@ TEST_F(snapshot, ini_files_read_the_same_however_they_were_saved)
 			      "  address = 0X400000 ; here");
 	EXPECT_STREQ(CALL RETURN, DECODE(".", "branches"));
 
+	write_text("trace.ini", "[trace_buffers]\rbuffers=b # the only one\r"
+				"[b]\rname=etb\rfile=trace.bin\rformat=source_data\r");
+	EXPECT_STREQ(CALL RETURN, DECODE(".", "branches"));
+
 	write_text("cpu.ini", "[device]\nname=cpu\n[dump]\nfile=program\naddress=4o0000\n");
 	DECODE(".", "branches");
 	EXPECT_REFUSAL("address in ./cpu.ini");

@@ -181,14 +181,13 @@ static int open_unit(struct snapshot *snapshot, struct device *device)
 	const char *type = pmk_ini_need(&device->ini, "device", "type");
 	const struct device *core = core_of(snapshot, device);
 	struct pmk_unit unit = { .profile = profile_of(core) };
-	uint64_t space = ++snapshot->nr_units;
+	uint64_t space;
 
 	if (!type)
 		return -1;
-	if (!find_protocol(type, &unit.protocol)) {
-		snapshot->nr_units--;
+	if (!find_protocol(type, &unit.protocol))
 		return 0;
-	}
+	space = ++snapshot->nr_units;
 	snapshot->nr_dumps = 0;
 	if (read_registers(&device->ini, &unit) || pmk_trace_fork(snapshot->trace, 0, space) ||
 	    (core && map_dumps(snapshot, core, space)))
@@ -203,32 +202,47 @@ static int open_unit(struct snapshot *snapshot, struct device *device)
 	return 0;
 }
 
+static int attach_unit(struct snapshot *snapshot, struct device *device, struct pmk_frames *frames)
+{
+	if (!device->stream && open_unit(snapshot, device))
+		return -1;
+	if (!device->stream)
+		return 0;
+	frames->id = device->stream->unit.id;
+	if (frames->streams[frames->id])
+		return pmk_fail(
+			"%s shares the trace id %#x with another source of its buffer; correct %s",
+			device->name, frames->id, device->ini.path);
+	frames->streams[frames->id] = device->stream;
+	return 1;
+}
+
 /* Puts the units that write to the buffer @name into @frames, and returns how many there are. */
 static int attach_units(struct snapshot *snapshot, const char *name, struct pmk_frames *frames)
 {
-	int count = 0;
+	int count = 0, ret = 0;
+	bool listed = false;
 
 	pmk_ini_for_each(entry, &snapshot->metadata, "source_buffers") {
 		struct device *device = find_device(snapshot, entry->key);
 
+		listed = true;
 		if (strcasecmp(entry->value, name))
 			continue;
 		if (!device)
 			return pmk_fail("%s names the source %s, but %s lists no such device",
 					snapshot->metadata.path, entry->key, snapshot->top.path);
-		if (!device->stream && open_unit(snapshot, device))
+		ret = attach_unit(snapshot, device, frames);
+		if (ret < 0)
 			return -1;
-		if (!device->stream)
-			continue;
-		frames->id = device->stream->unit.id;
-		if (frames->streams[frames->id])
-			return pmk_fail(
-				"two sources of %s in %s have the trace id %#x; correct one", name,
-				snapshot->metadata.path, frames->id);
-		frames->streams[frames->id] = device->stream;
-		count++;
+		count += ret;
 	}
-	return count;
+	/* A snapshot with one buffer need not list its sources. */
+	for (size_t i = 0; !listed && ret >= 0 && i < snapshot->nr_devices; i++) {
+		ret = attach_unit(snapshot, &snapshot->devices[i], frames);
+		count += ret;
+	}
+	return ret < 0 ? -1 : count;
 }
 
 /* With no @bare stream, the file holds frames. */

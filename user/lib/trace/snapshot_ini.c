@@ -43,6 +43,8 @@ static int add_entry(void *data, const char *section, const char *key, const cha
 	/* inih also ends a key at a colon, as in "TRCIDR0(id:0x78)=1". */
 	if (bracket && !strchr(bracket, ')') && strchr(value, '='))
 		value = strchr(value, '=') + 1;
+	if (!value[0])
+		return true;
 	if (ini->count == MAX_ENTRIES || pmk_array_grow(&ini->entries, ini->count, sizeof(*entry)))
 		return false;
 	entry = &ini->entries[ini->count++];
@@ -52,16 +54,27 @@ static int add_entry(void *data, const char *section, const char *key, const cha
 	return entry->section && entry->key && entry->value;
 }
 
-/* To inih an indented line would continue the one before. */
+/*
+ * Gives inih each line bare. It would take an indented one to continue the
+ * last, and knows neither a lone CR nor a # comment after a value.
+ */
 static char *read_line(char *line, int size, void *file)
 {
-	int c;
+	bool in_comment = false;
+	int c, length = 0;
 
-	do {
-		c = getc(file);
-	} while (c == ' ' || c == '\t');
-	ungetc(c, file);
-	return fgets(line, size, file);
+	while ((c = getc(file)) != EOF && c != '\n' && c != '\r') {
+		in_comment |= (c == '#' || c == ';') && (!length || isblank(line[length - 1]));
+		if (!in_comment && (length || !isblank(c)) && length < size - 1)
+			line[length++] = (char)c;
+	}
+	line[length] = '\0';
+	/* A line that does not fit becomes one that inih refuses. */
+	if (length == size - 1)
+		snprintf(line, size, "?");
+	if (c == '\r' && (c = getc(file)) != '\n')
+		ungetc(c, file);
+	return length || c != EOF ? line : NULL;
 }
 
 static int parse(struct pmk_ini *ini, FILE *file)
@@ -78,7 +91,7 @@ static int parse(struct pmk_ini *ini, FILE *file)
 	if (line)
 		return pmk_fail(
 			"line %d of %s is neither [section] nor key=value, or is over %d bytes long",
-			line, ini->path, INI_MAX_LINE - 3);
+			line, ini->path, INI_MAX_LINE - 2);
 	return 0;
 }
 
