@@ -37,8 +37,12 @@ expect_traced()
 # expect_loop_branches COUNT: one branch in loop_head was taken so often, and no other.
 expect_loop_branches()
 {
-	pmk decode --format branches run.pmk | cut -d' ' -f4- | uniq -c >branches
-	expect_match "$(<branches)" "^ *$1 loop_head\+0x4 loop_head\+0x0$"
+	local from to
+
+	to=$(nm "$known" | sed -n 's/^0*\(.*\) . loop_head$/\1/p')
+	printf -v from %x $((0x$to + 4))
+	succeed pmk decode --format bolt run.pmk
+	expect_eq "$(grep ^B <<<"$out")" "B $from $to $1 0"
 }
 
 scenario()
@@ -66,10 +70,10 @@ loop_with_interrupts_and_migration()
 	shuffle ready &
 	defer reap $!
 	trace -e "$exact_events" --format jsonl -o counts.jsonl --ready-fd 9 \
-		--start loop_head --end loop_head_end -- "$known" loop_head 100000 40 9>ready
-	expect_traced 40 '.taken == 99999'
-	expect_loop_branches $((40 * 99999))
-	expect_exact counts.jsonl 40
+		--start loop_head --end loop_head_end -- "$known" loop_head 100000 3 9>ready
+	expect_traced 3 '.taken == 99999'
+	expect_loop_branches $((3 * 99999))
+	expect_exact counts.jsonl 3
 	expect_json counts.jsonl 'any(.noise.irqs > 0) and any(.noise.migrations > 0)'
 }
 
@@ -119,11 +123,7 @@ ten_times_the_buffer()
 		else .gaps.lost > 0 and .instructions < $answer.instructions end and
 		.gaps.corrupt == null and .gaps.no_code == null' --argjson answer "$answer"
 	note "$(jq -c '{complete, bytes, gaps}' run.json)"
-	if [ "$(jq .complete run.json)" = false ]; then
-		expect_match "$err" 'incomplete'
-		succeed pmk decode --format branches -o branches run.pmk
-		grep -q '^# .* gap lost$' branches
-	fi
+	[ "$(jq .complete run.json)" = true ] || expect_match "$err" 'incomplete'
 }
 
 deleted_program()

@@ -4,60 +4,71 @@
 #include "error.h"
 #include "trace/code.h"
 
-#define FIRST_BLOCK_SIZE (8 << 10)
+#define CHUNK_RANGES 254
+#define FIRST_SLOTS 256
 
 /* Pairs never move, and each lies in one cache line. */
-struct pmk_range_block {
-	struct pmk_range_block *next;
-	size_t size;
+struct pmk_pairs {
+	struct pmk_range ranges[CHUNK_RANGES];
+	struct pmk_pairs *next;
 	size_t used;
-	struct pmk_range ranges[] __attribute__((aligned(2 * sizeof(struct pmk_range))));
 };
 
-static struct pmk_range *allocate_pair(struct pmk_code *code)
-{
-	struct pmk_range_block *block = code->blocks;
-
-	if (!block || (char *)&block->ranges[block->used] == (char *)block + block->size) {
-		size_t size = block ? MIN(16 * block->size, PMK_HUGE_PAGE) : FIRST_BLOCK_SIZE;
-
-		block = pmk_allocate_table(size);
-		if (!block)
-			return NULL;
-		block->size = size;
-		block->next = code->blocks;
-		code->blocks = block;
-	}
-	block->used += 2;
-	return &block->ranges[block->used - 2];
-}
-
 struct pmk_range *pmk_code_add_pair(struct pmk_code *code, const struct pmk_range *shape,
-				    bool is_branch, uint64_t key)
+				    bool is_branch)
 {
-	struct pmk_slot *slot = pmk_hash_slot(&code->ranges, shape->offset, key);
-	struct pmk_range *pair = slot ? allocate_pair(code) : NULL;
+	struct pmk_pairs *chunk = code->pairs;
+	struct pmk_range *pair;
 
-	if (!pair)
-		return NULL;
+	if (!chunk || chunk->used == CHUNK_RANGES) {
+		chunk = pmk_allocate_table(sizeof(*chunk));
+		if (!chunk)
+			return NULL;
+		chunk->next = code->pairs;
+		code->pairs = chunk;
+	}
+	pair = &chunk->ranges[chunk->used];
+	chunk->used += 2;
 	pair[0] = *shape;
 	pair[0].flags |= is_branch ? PMK_RANGE_NOT_TAKEN : 0;
 	pair[1] = *shape;
 	pair[1].flags |= PMK_RANGE_EXECUTED | (is_branch ? PMK_RANGE_TAKEN : 0);
-	slot->pointer = pair;
 	return pair;
+}
+
+int pmk_blocks_add(struct pmk_blocks *blocks, struct pmk_range *pair)
+{
+	if (blocks->used >= blocks->mask / 2) {
+		size_t size = blocks->slots ? 4 * (blocks->mask + 1UL) : FIRST_SLOTS;
+		struct pmk_blocks larger = { pmk_allocate_table(size * sizeof(void *)), size - 1,
+					     blocks->used };
+
+		if (!larger.slots)
+			return -1;
+		for (size_t i = 0; blocks->slots && i <= blocks->mask; i++)
+			if (blocks->slots[i])
+				*pmk_blocks_probe(&larger,
+						  blocks->slots[i]->offset) = blocks->slots[i];
+		free(blocks->slots);
+		*blocks = larger;
+	}
+	*pmk_blocks_probe(blocks, pair->offset) = pair;
+	blocks->used++;
+	return 0;
 }
 
 void pmk_code_free(void *pointer)
 {
 	struct pmk_code *code = pointer;
 
-	while (code->blocks) {
-		struct pmk_range_block *next = code->blocks->next;
+	while (code->pairs) {
+		struct pmk_pairs *next = code->pairs->next;
 
-		free(code->blocks);
-		code->blocks = next;
+		free(code->pairs);
+		code->pairs = next;
 	}
+	free(code->blocks[0].slots);
+	free(code->blocks[1].slots);
 	pmk_hash_release(&code->ranges, NULL);
 	free(code);
 }
@@ -70,9 +81,9 @@ int pmk_image_visit(const struct pmk_image *image,
 	pmk_hash_for_each(slot, &image->codes) {
 		const struct pmk_code *code = slot->pointer;
 
-		for (struct pmk_range_block *block = code->blocks; block; block = block->next)
-			for (size_t i = 0; i < block->used; i++)
-				if (block->ranges[i].count && visit(code, &block->ranges[i], data))
+		for (struct pmk_pairs *chunk = code->pairs; chunk; chunk = chunk->next)
+			for (size_t i = 0; i < chunk->used; i++)
+				if (chunk->ranges[i].count && visit(code, &chunk->ranges[i], data))
 					return -1;
 	}
 	return 0;

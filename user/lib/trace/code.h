@@ -30,6 +30,30 @@ struct pmk_range {
 	uint8_t flags;
 };
 
+/* The pairs of whole blocks, by offset. A slot is a bare pointer, to spare the cache. */
+struct pmk_blocks {
+	struct pmk_range **slots;
+	uint32_t mask;
+	uint32_t used;
+};
+
+static inline size_t pmk_blocks_home(const struct pmk_blocks *blocks, uint32_t offset)
+{
+	return (offset * PMK_GOLDEN_RATIO) >> 32 & blocks->mask;
+}
+
+/* The slot of the block at @offset, or the free one where it belongs. */
+static inline struct pmk_range **pmk_blocks_probe(const struct pmk_blocks *blocks, uint32_t offset)
+{
+	size_t i = pmk_blocks_home(blocks, offset);
+
+	while (blocks->slots[i] && blocks->slots[i]->offset != offset)
+		i = (i + 1) & blocks->mask;
+	return &blocks->slots[i];
+}
+
+int pmk_blocks_add(struct pmk_blocks *blocks, struct pmk_range *pair);
+
 /*
  * A part of an image that was mapped as one. Branches are relative, so all the
  * processes that map it share its ranges, wherever they have it.
@@ -42,13 +66,14 @@ struct pmk_code {
 	bool loaded;
 	const uint8_t *bytes;
 	uint32_t size; /* how much of it the image holds */
-	struct pmk_hash ranges; /* pairs, by offset and shape */
-	struct pmk_range_block *blocks;
+	struct pmk_blocks blocks[2]; /* the fast path's; in the second, WFI and WFE end one */
+	struct pmk_hash ranges; /* any other pairs, by offset and shape */
+	struct pmk_pairs *pairs;
 };
 
 /* Returns a new pair like @shape, which says all but what the two ways differ in. */
 struct pmk_range *pmk_code_add_pair(struct pmk_code *code, const struct pmk_range *shape,
-				    bool is_branch, uint64_t key);
+				    bool is_branch);
 void pmk_code_free(void *code);
 
 /* Calls @visit, until it fails, on each range of @image that has run. */

@@ -102,6 +102,11 @@ static inline const struct pmk_placement *locate(struct pmk_stream *stream, uint
 	return placement;
 }
 
+static inline struct pmk_blocks *blocks_of(const struct pmk_fast *fast)
+{
+	return &fast->placement->code->blocks[fast->wait_is_branch];
+}
+
 static inline bool fetch(struct pmk_stream *stream, uint64_t address, uint32_t *insn)
 {
 	const struct pmk_placement *placement = locate(stream, address);
@@ -183,8 +188,8 @@ static struct pmk_range *walk_block(struct pmk_stream *stream, bool executed)
 	}
 	shape = shape_of(end - fast->pc, kind);
 	shape.offset = fast->pc - placement->start;
-	pair = pmk_code_add_pair(placement->code, &shape, kind >= DIRECT, fast->wait_is_branch);
-	if (!pair)
+	pair = pmk_code_add_pair(placement->code, &shape, kind >= DIRECT);
+	if (!pair || pmk_blocks_add(blocks_of(fast), pair))
 		stream->flow.trace->failed = true;
 	return pair;
 }
@@ -195,9 +200,8 @@ static inline struct pmk_range *find_block(struct pmk_stream *stream, bool execu
 	const struct pmk_placement *placement = locate(stream, fast->pc);
 	struct pmk_range *pair = NULL;
 
-	if (placement)
-		pair = pmk_hash_find(&placement->code->ranges, fast->pc - placement->start,
-				     fast->wait_is_branch);
+	if (placement && blocks_of(fast)->slots)
+		pair = *pmk_blocks_probe(blocks_of(fast), fast->pc - placement->start);
 	return pair ?: walk_block(stream, executed);
 }
 
@@ -286,14 +290,13 @@ static void set_address(struct pmk_fast *fast, uint64_t address)
 }
 
 /* The lookup would miss the cache, and OpenCSD has some packets to parse before it is due. */
-static void prefetch_block(const struct pmk_fast *fast)
+static inline __attribute__((always_inline)) void prefetch_block(const struct pmk_fast *fast)
 {
-	const struct pmk_placement *placement = fast->placement;
+	const struct pmk_blocks *blocks = fast->placement ? blocks_of(fast) : NULL;
 
-	if (placement && placement->code->ranges.size)
-		__builtin_prefetch(pmk_hash_home(&placement->code->ranges,
-						 fast->pc - placement->start,
-						 fast->wait_is_branch));
+	if (blocks && blocks->slots)
+		__builtin_prefetch(
+			blocks->slots[pmk_blocks_home(blocks, fast->pc - fast->placement->start)]);
 }
 
 static bool set_context(struct pmk_stream *stream, const etmv4_context_t *context)

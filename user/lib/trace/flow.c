@@ -125,11 +125,24 @@ static uint16_t inner_branches(const struct pmk_code *code, const struct pmk_ran
 	return count;
 }
 
+static struct pmk_range *get_pair(struct pmk_code *code, struct pmk_range *shape, bool is_branch)
+{
+	uint64_t key = (uint64_t)shape->size << 32 | shape->instructions << 1 | is_branch;
+	struct pmk_slot *slot = pmk_hash_slot(&code->ranges, shape->offset, key);
+
+	if (!slot || slot->pointer)
+		return slot ? slot->pointer : NULL;
+	shape->branches = is_branch;
+	if (shape->flags & PMK_RANGE_A64)
+		shape->branches += inner_branches(code, shape);
+	slot->pointer = pmk_code_add_pair(code, shape, is_branch);
+	return slot->pointer;
+}
+
 void pmk_flow_range(struct pmk_flow *flow, uint64_t start, struct pmk_range *shape, bool is_branch,
 		    bool executed)
 {
 	const struct pmk_placement *placement = pmk_flow_find(flow, start);
-	uint64_t key = (uint64_t)shape->size << 32 | shape->instructions << 1 | is_branch;
 	struct pmk_range *pair;
 
 	if (!placement) {
@@ -137,13 +150,7 @@ void pmk_flow_range(struct pmk_flow *flow, uint64_t start, struct pmk_range *sha
 		return;
 	}
 	shape->offset = start - placement->start;
-	pair = pmk_hash_find(&placement->code->ranges, shape->offset, key);
-	if (!pair) {
-		shape->branches = is_branch;
-		if (shape->flags & PMK_RANGE_A64)
-			shape->branches += inner_branches(placement->code, shape);
-		pair = pmk_code_add_pair(placement->code, shape, is_branch, key);
-	}
+	pair = get_pair(placement->code, shape, is_branch);
 	if (pair)
 		pmk_flow_step(flow, &pair[executed], placement);
 	else

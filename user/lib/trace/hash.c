@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "error.h"
@@ -10,18 +9,15 @@
 #define FIRST_SIZE 16
 #define CACHE_LINE 64
 
-/* On small pages, the faults alone were a fifth of the time to decode a megabyte. */
+/* With calloc(), each page would fault twice: at the first probe, and at the first store. */
 void *pmk_allocate_table(size_t size)
 {
-	size_t alignment = size > PMK_HUGE_PAGE / 8 ? PMK_HUGE_PAGE : CACHE_LINE;
-	void *table = aligned_alloc(alignment, roundup(size, alignment));
+	void *table = aligned_alloc(CACHE_LINE, roundup(size, CACHE_LINE));
 
 	if (!table) {
 		pmk_fail("out of memory");
 		return NULL;
 	}
-	if (alignment == PMK_HUGE_PAGE)
-		madvise(table, roundup(size, alignment), MADV_HUGEPAGE);
 	return memset(table, 0, size);
 }
 

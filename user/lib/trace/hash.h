@@ -22,17 +22,12 @@ struct pmk_hash {
 	unsigned int shift; /* leaves of a 64-bit number an index below @size */
 };
 
-/* Where the search for a key begins, in a table that has slots. */
-static inline struct pmk_slot *pmk_hash_home(const struct pmk_hash *hash, uint64_t a, uint64_t b)
-{
-	const uint64_t golden = 0x9e3779b97f4a7c15ULL;
-
-	return &hash->slots[((a * golden + b) * golden) >> hash->shift];
-}
+#define PMK_GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 static inline struct pmk_slot *pmk_hash_probe(const struct pmk_hash *hash, uint64_t a, uint64_t b)
 {
-	struct pmk_slot *slot = pmk_hash_home(hash, a, b);
+	size_t i = ((a * PMK_GOLDEN_RATIO + b) * PMK_GOLDEN_RATIO) >> hash->shift;
+	struct pmk_slot *slot = &hash->slots[i];
 
 	while (slot->count && (slot->key[0] != a || slot->key[1] != b))
 		if (++slot == hash->slots + hash->size)
@@ -60,9 +55,7 @@ void pmk_hash_release(struct pmk_hash *hash, void (*release)(void *pointer));
 	for (struct pmk_slot *slot = (hash)->slots; slot != (hash)->slots + (hash)->size; slot++) \
 		if (slot->count)
 
-#define PMK_HUGE_PAGE (2 << 20)
-
-/* Zeroed memory for free(), on a cache line, or on huge pages if it fills much of one. */
+/* Zeroed memory for free(), which starts on a cache line. */
 void *pmk_allocate_table(size_t size);
 
 /* Makes room in *@array, a pointer to @count items of @size bytes, for one more. */
