@@ -30,7 +30,7 @@ pfmon_command_line()
 	end=0x$(nm "$known-nopie" | sed -n 's/^0*\(.*\) T region_end$/\1/p')
 	succeed pmk count -e "$event" --trigger-code-start-address="$start" \
 		--trigger-code-end-address="$end" "$known-nopie" runs 136066 3
-	expect_match "$err" "$event[^"$'\n'"]* 136,066 "
+	expect_match "$err" "${event}[^"$'\n'"]* 136,066 "
 
 	# pfmon's manual has other spellings, and takes decimal addresses.
 	count passes --trigger-code-start-addresses=$((start)) --trigger-code-stop=$((end)) \

@@ -12,7 +12,7 @@ static void print_wrapped(const char *text, int column, int indent)
 	bool fresh = true;
 
 	while (*text) {
-		int length = (int)strcspn(text, " \n");
+		int length = (int)strcspn(text, "\n ");
 
 		if (fresh ? column && column + 2 > indent : column + 1 + length > WIDTH) {
 			putchar('\n');
@@ -26,7 +26,7 @@ static void print_wrapped(const char *text, int column, int indent)
 			fputs("\n\n", stdout);
 			column = 0;
 		}
-		text += strspn(text, " \n");
+		text += strspn(text, "\n ");
 	}
 	putchar('\n');
 }

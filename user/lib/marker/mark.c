@@ -186,7 +186,7 @@ void pmk_mark_close(struct pmk_mark *mark)
 static bool measure_pairs(struct cost *least, unsigned int retries)
 {
 	unsigned int nr_quiet = 0;
-	struct pmk_mark mark;
+	struct pmk_mark mark = {};
 
 	memset(least, 0xff, sizeof(*least));
 	for (unsigned int tries = 0; tries < MAX_PAIRS && nr_quiet < QUIET_PAIRS; tries++) {
