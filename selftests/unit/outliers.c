@@ -85,12 +85,13 @@ TEST_F(loop, an_smi_is_blamed_with_its_period)
 
 TEST_F(loop, the_period_shows_when_only_slow_passes_are_recorded)
 {
-	self->run.slower_than = MS;
+	self->run.slower_than = 40 * MS;
 	begin(self, PMK_FORMAT_JSON);
 	periodic_smis(self);
 	self->json = parse(capture_end(&self->capture));
 	EXPECT_EQ(5, number_at(self->json, FOUND "slow"));
 	EXPECT_TRUE(json_is_null(at(self->json, FOUND "usual_ns")));
+	EXPECT_GE(number_at(self->json, FOUND "passes/4/lost_ns"), 50 * MS);
 	EXPECT_LT(llabs(number_at(self->json, FOUND "culprits/0/period_ns") - 2000000000), USUAL);
 }
 
@@ -118,6 +119,7 @@ TEST_F(loop, an_smi_inside_a_handler_is_still_an_smi)
 	passes(self, 70);
 	self->json = parse(capture_end(&self->capture));
 	EXPECT_STREQ("smi", text_at(self->json, FOUND "passes/0/cause"));
+	EXPECT_EQ((1 + 4) * 5 * US, number_at(self->json, FOUND "causes/0/ns"));
 }
 
 TEST_F(loop, an_smi_does_not_take_a_rivals_blame)

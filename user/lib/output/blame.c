@@ -55,8 +55,17 @@ static void find_usual(struct pmk_region_outliers *region, uint64_t slower_than)
 	}
 }
 
+static void take_from_total(struct pmk_region_outliers *region, const struct pmk_cause *cause,
+			    uint64_t ns)
+{
+	for (struct pmk_cause *total = region->totals; total < region->totals + region->nr_totals;
+	     total++)
+		if (!pmk_cause_compare(total, cause) && total->ns != PMK_NS_UNKNOWN)
+			total->ns = beyond(total->ns, ns);
+}
+
 /* An SMI that strikes within a handler is timed as part of it. Returns the time taken back. */
-static uint64_t trim_handlers(const struct pmk_region_outliers *region, struct pmk_slow_pass *slow)
+static uint64_t trim_handlers(struct pmk_region_outliers *region, struct pmk_slow_pass *slow)
 {
 	uint64_t hidden = 0;
 
@@ -69,6 +78,7 @@ static uint64_t trim_handlers(const struct pmk_region_outliers *region, struct p
 
 		if (pmk_cause_classes[cause->kind].on_cpu) {
 			cause->ns -= excess;
+			take_from_total(region, cause, excess);
 			hidden += excess;
 		}
 	}
@@ -107,15 +117,18 @@ static struct pmk_cause *find_suspect(const struct pmk_region_outliers *region,
 }
 
 /* With no @timed causes, any rest could be a sleep or a rival, so only an SMI is suspected. */
-static void explain(const struct pmk_region_outliers *region, struct pmk_slow_pass *slow,
-		    bool timed)
+static void explain(struct pmk_region_outliers *region, struct pmk_slow_pass *slow, bool timed)
 {
 	uint64_t own = slow->ns, most;
 	struct pmk_cause *suspect = find_suspect(region, slow, timed, &most);
 
 	for (unsigned int i = 0; i < slow->nr_causes; i++)
 		own = beyond(own, known_ns(&slow->causes[i]));
-	slow->unexplained = beyond(own, region->usual[PMK_CAUSE_UNEXPLAINED]);
+	/* With no median, the usual is only an upper bound, under which an SMI must not hide. */
+	if (!region->median && suspect && suspect->kind == PMK_CAUSE_SMI)
+		slow->unexplained = own;
+	else
+		slow->unexplained = beyond(own, region->usual[PMK_CAUSE_UNEXPLAINED]);
 
 	/* If it cannot account for most of the rest, something else did, and perhaps for all. */
 	if (suspect && most >= slow->unexplained / 2) {
@@ -229,7 +242,6 @@ static int finish_region(const struct pmk_outliers *outliers, struct pmk_region_
 	if (!durations->count)
 		return 0;
 	pmk_distribution_sort(durations);
-	qsort(region->totals, region->nr_totals, sizeof(region->totals[0]), compare_causes);
 	find_usual(region, outliers->run.slower_than);
 	for (size_t i = 0; i < durations->nr_bins; i++)
 		if (durations->bins[i].high > region->threshold)
@@ -246,6 +258,7 @@ static int finish_region(const struct pmk_outliers *outliers, struct pmk_region_
 		blame(region, slow);
 		region->slowest[kept++] = slow;
 	}
+	qsort(region->totals, region->nr_totals, sizeof(region->totals[0]), compare_causes);
 	region->nr_slowest = kept;
 	if (kept < PMK_MAX_SLOW_PASSES)
 		region->nr_slow = kept;

@@ -164,7 +164,7 @@ static void print_notes(const struct pmk_run *run, const struct pmk_region_outli
 	if (run->slower_than)
 		pmk_print(
 			file,
-			"  Faster passes were not recorded, so %s of each counts as its own work.\n",
+			"  Faster passes were not recorded, so %s of each counts as its own work, unless an SMI hit it.\n",
 			pmk_duration_text(run->slower_than));
 	if (!(run->flags & PMK_SESSION_CAUSES))
 		pmk_print(
