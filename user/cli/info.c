@@ -12,6 +12,10 @@
 #include "output/table.h"
 #include "sysfs.h"
 #include "text.h"
+#include "watch/kernel_event.h"
+
+#define NO_PMU \
+	"none: this machine has no PMU; use -e time or --engine step, or give the guest a virtual PMU"
 
 /* Adds a row. */
 #define say(table, topic, ...)                        \
@@ -85,8 +89,7 @@ static void describe_module(struct pmk_table *table, struct pmk_calibration *cal
 	say(table, "module", "%s, loaded, back end %s", info->version, info->backend);
 	say(table, "triggers", "%u hardware breakpoints on each CPU", info->triggers);
 	if (!info->nr_core_types)
-		say(table, "counters",
-		    "none: this machine has no PMU; use -e time or --engine step, or give the guest a virtual PMU");
+		say(table, "counters", NO_PMU);
 
 	pmk_calibration_load(calibration);
 	for (unsigned int type = 0; type < info->nr_core_types; type++)
@@ -103,6 +106,7 @@ static void describe_module(struct pmk_table *table, struct pmk_calibration *cal
 
 static void describe_missing_module(struct pmk_table *table)
 {
+	struct pmk_kernel_event cycles __cleanup(pmk_kernel_event_release) = {};
 	char problem[1024], line[128];
 	struct pmk_cpu cpu;
 
@@ -112,6 +116,8 @@ static void describe_missing_module(struct pmk_table *table)
 	for (unsigned int type = 0; type < cpu.nr_types; type++)
 		say(table, "core", "%s, which usually has %u general counters",
 		    cpu.models[type]->title, cpu.models[type]->nr_general);
+	if (pmk_kernel_event_parse(&cycles, "cycles", false))
+		say(table, "counters", NO_PMU);
 	say(table, "module", "%s", problem);
 
 	if (!pmk_read_line(line, sizeof(line), "/sys/kernel/security/lockdown") &&

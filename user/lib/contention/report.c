@@ -134,6 +134,11 @@ static void add_machine_rows(struct page *page)
 		.unit = "bytes",
 		.meaning = "Data sent between sockets over UPI or QPI, by the whole machine.",
 	};
+	static const struct metric runs = {
+		.name = "runs",
+		.unit = "runs",
+		.meaning = "How often the program ran, to find a counter for every event.",
+	};
 	const struct pmk_costs *costs = page->costs;
 	struct metric cstate = {
 		.name = "c-states",
@@ -141,6 +146,8 @@ static void add_machine_rows(struct page *page)
 		.meaning = "The machine's time in this idle state. Deeper ones wake more slowly.",
 	};
 
+	if (!page->terminal)
+		add_row(page, "total", NULL, &runs, costs->runs, MEASURED);
 	add_row(page, "machine", NULL, &link, costs->link_bytes, MEASURED);
 	if (!costs->clocks.nr_cstates)
 		add_row(page, "machine", NULL, &cstate, NAN, MEASURED);

@@ -162,13 +162,13 @@ static int parse_pmu_event(struct pmk_kernel_event *event, char *text)
 static int add_core_source(struct pmk_kernel_event *event, const struct pmk_event *core_event,
 			   const struct pmk_cpu *cpu, unsigned int type)
 {
-	static const char *const hybrid_pmus[] = { "cpu_core", "cpu_atom" };
+	const char *hybrid_pmu = cpu->models[type]->core & PMK_E_CORES ? "cpu_atom" : "cpu_core";
 	glob_t found __cleanup(globfree) = {};
 	struct pmk_source *source;
 	char pattern[PATH_MAX];
 
 	snprintf(pattern, sizeof(pattern), "%s/%s", pmk_pmu_folder,
-		 cpu->nr_types > 1 ? hybrid_pmus[type] : "{cpu,armv[89]*}");
+		 cpu->nr_types > 1 ? hybrid_pmu : "{cpu,armv[89]*}");
 	if (glob(pattern, GLOB_BRACE, NULL, &found))
 		return pmk_fail(
 			"this machine has no PMU to count it; watch context-switches, page-faults or msr/tsc/");
