@@ -7,7 +7,7 @@
 
 struct node {
 	uint64_t major, minor;
-	max_align_t item[];
+	uint64_t item[];
 };
 
 struct walk {

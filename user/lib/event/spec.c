@@ -47,18 +47,17 @@ static const struct field {
 	{ "config", NULL, PMK_X86 | PMK_ARM, ~0ULL },
 };
 
+static bool names_term(const char *word, const char *name)
+{
+	return name && strlen(name) == strcspn(word, "=") && !strncasecmp(word, name, strlen(name));
+}
+
 static const struct field *find_field(const struct parser *parser, const char *word)
 {
-	size_t length = strcspn(word, "=");
-
-	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++) {
-		const char *names[] = { field->name, field->short_name ?: field->name };
-
-		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-			if (field->cores & parser->model->core && strlen(names[i]) == length &&
-			    !strncasecmp(word, names[i], length))
-				return field;
-	}
+	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++)
+		if (field->cores & parser->model->core &&
+		    (names_term(word, field->name) || names_term(word, field->short_name)))
+			return field;
 	return NULL;
 }
 
