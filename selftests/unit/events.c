@@ -228,6 +228,7 @@ TEST(nonsense_is_refused)
 	char long_name[1000] = "";
 
 	EXPECT_REFUSAL("did you mean branches", "skylake", "brnches");
+	EXPECT_REFUSAL("use 'branches'", "zen2", "BR_INST_RETIRED:ANY");
 	EXPECT_REFUSAL("empty", "skylake", " , ");
 	EXPECT_REFUSAL("no modifier", "skylake", "cycles:pp");
 	EXPECT_REFUSAL("too large", "skylake", "cycles:c=256");

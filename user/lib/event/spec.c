@@ -133,6 +133,8 @@ static int parse_vendor_name(struct parser *parser, char *text)
 {
 	char name[PMK_MAX_EVENT_NAME + 1] = "", modifiers[PMK_MAX_EVENT_NAME + 1] = "";
 	char hint[512], *prefix_end = strstr(text, "::");
+	const struct pmk_portable *foreign;
+	size_t length;
 
 	if (prefix_end) {
 		*prefix_end = '\0';
@@ -151,6 +153,10 @@ static int parse_vendor_name(struct parser *parser, char *text)
 	if (!pmk_vendor_encode(parser->model, name, &parser->encoding))
 		return apply_modifiers(parser, modifiers);
 
+	foreign = pmk_portable_find(name, PMK_X86 | PMK_ARM, &length);
+	if (foreign && !name[length])
+		return pmk_fail("that is another vendor's name; on this CPU (%s) use '%s'",
+				parser->model->title, foreign->name);
 	pmk_suggest_event(hint, sizeof(hint), parser->cpu, name);
 	if (!pmk_vendor_knows(parser->model))
 		return pmk_fail(
