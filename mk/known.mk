@@ -10,6 +10,7 @@ $(KNOWN)-nopie: PROGRAM_FLAGS += -no-pie
 $(KNOWN)-nopie: selftests/programs/known.c
 	$(call build_program,$(CC))
 
-$(KNOWN) $(KNOWN)-nopie: $(call objects_of,$(wildcard selftests/programs/known/*.S))
+$(KNOWN) $(KNOWN)-nopie $(O)/selftests/rules/perf_event: \
+	$(call objects_of,$(wildcard selftests/programs/known/*.[cS]))
 
 $(O)/selftests/programs/whole: PROGRAM_FLAGS += -static -nostdlib

@@ -73,7 +73,7 @@ $(O)/selftests/kselftest-list.txt: FORCE
 $(O)/selftests/run_kselftest.sh:
 	$(Q)mkdir -p $(@D) && cp -r $(KSELFTEST)/kselftest $(KSELFTEST)/run_kselftest.sh $(@D)
 
-.PHONY: test test-all
+.PHONY: test test-all test-debug
 
 # These scripts call make themselves, once the packages are there.
 test: ## the host's tests, and the kselftests on some of the lab's machines
@@ -81,3 +81,6 @@ test: ## the host's tests, and the kselftests on some of the lab's machines
 
 test-all: ## the same on every machine and kernel, with the full counts
 	@O=$(O) scripts/test --all $(TESTS)
+
+test-debug: ## the kselftests under KASAN, UBSAN, lockdep, kmemleak and fault injection
+	@O=$(O) scripts/test --debug $(TESTS)

@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 #
 # Where a test or a benchmark runs. Its source says so in a comment, such as
-# "make test: host skylake zen2@6.1,counter_bits=32". Each word names a boot.
+# "make test: host skylake zen2@6.1,counter_bits=32". Each word names a
+# boot: MACHINE[@KERNEL][,KNOB=VALUE]...[+LABEL]. A label only sets a boot apart.
 
 readonly DEFAULT_KERNEL=6.12
 
@@ -37,7 +38,7 @@ lab_options()
 {
 	local fields knob
 
-	IFS=, read -ra fields <<<"$1"
+	IFS=, read -ra fields <<<"${1%+*}"
 	options=(--machine "${fields[0]%@*}")
 	[[ ${fields[0]} != *@* ]] || options+=(--kernel "${fields[0]#*@}")
 	for knob in "${fields[@]:1}"; do

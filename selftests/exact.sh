@@ -24,6 +24,26 @@ readonly JQ_ANSWERS='
 		else .value.why | length > 0 end);
 '
 
+is_hybrid()
+{
+	[ -e /sys/bus/event_source/devices/cpu_atom ]
+}
+
+# A pass that moves between core types is not exact, so stay on one type.
+if is_hybrid; then
+	taskset -pc "$(</sys/bus/event_source/devices/cpu_core/cpus)" $$ >/dev/null
+fi
+
+# use_all_cpus: undo that, and skip unless there are two.
+use_all_cpus()
+{
+	local online
+
+	online=$(</sys/devices/system/cpu/online)
+	[[ $online == *[-,]* ]] || skip "needs two CPUs"
+	taskset -pc "$online" "$BASHPID" >/dev/null
+}
+
 # count FILE PMK_OPTION... -- PROGRAM...: passes go to FILE, the program's output to $answer.
 count()
 {
@@ -91,18 +111,26 @@ expect_perf_works()
 		fail "perf counts $perf_count branches in a loop of $rounds"
 }
 
-# hold_session [PMK_OPTION...]: start pmk as $held, and return once its target is
+is_asleep()
+{
+	[[ $(<"/proc/$1/stat") == *") S "* ]]
+}
+
+# hold_session [PMK_OPTION...]: start pmk as $held, and return once $target sleeps
 # inside a pass. The pass lasts until release_session.
 hold_session()
 {
 	rm -f to_target from_target
 	mkfifo to_target from_target
 	pmk count -e "$exact_events" --format jsonl -o held.jsonl --start region --end region_end \
-		"$@" -- "$known" handshake <to_target >from_target 2>held.err &
+		--ready-fd 3 "$@" -- "$known" handshake <to_target >from_target 2>held.err 3>target &
 	held=$!
 	defer reap "$held"
 	exec {to_target}>to_target {from_target}<from_target
 	read -r -t 300 -u "$from_target" || fail "the target never began: $(<held.err)"
+	wait_until test -s target
+	target=$(<target)
+	wait_until is_asleep "$target"
 }
 
 # Sets $answer, and $status to pmk's.
@@ -113,6 +141,14 @@ release_session()
 	exec {from_target}<&-
 	status=0
 	wait "$held" 2>/dev/null || status=$?
+}
+
+# After release_session. A system call that was restarted counts each time it ran.
+expect_held_exact()
+{
+	expect_eq "$status" 0 "pmk's status, with '$(<held.err)',"
+	expect_passes held.jsonl "length == 1 and all(.[]; exact and (${1:-true}) and
+		(.events.instructions.value -= .noise.syscalls - 2 | right))"
 }
 
 # reap PID: end a child, unless it has been waited for.

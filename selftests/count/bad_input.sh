@@ -55,7 +55,7 @@ busy_with_pmk()
 	hold_session
 	refused "busy.*pmk.*wait" --function region
 	release_session
-	expect_exact held.jsonl 1
+	expect_held_exact
 }
 
 # A pinned event cannot be pushed aside.

@@ -3,7 +3,7 @@
 #
 # Interrupts move the raw count from run to run, and never the result.
 #
-# make test: skylake
+# make test: skylake neoverse
 # make test-all: pmu
 
 # shellcheck source=selftests/exact.sh

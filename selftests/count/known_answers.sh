@@ -3,7 +3,7 @@
 #
 # Whatever disturbs a region, the module and the step engine give its answer.
 #
-# make test: skylake
+# make test: skylake hybrid zen2 zen4 neoverse skylake@6.1 neoverse@latest
 # make test-all: pmu
 
 # shellcheck source=selftests/exact.sh
@@ -29,13 +29,25 @@ no_branch()
 
 migration()
 {
-	(($(nproc) > 1)) || skip "needs two CPUs"
-	if [ ! -e /sys/bus/event_source/devices/cpu_atom ]; then
+	use_all_cpus
+	if ! is_hybrid; then
 		scenario migrate 20 '.noise.migrations >= 40'
 		return
 	fi
+	# Between a P and an E core.
 	count_range module migrate 20 3
 	expect_passes module 'length == 3 and all(.[]; .noise.migrations >= 40 and right_or_flagged)'
+}
+
+restart()
+{
+	need_pmu
+	hold_session
+	kill -STOP "$target"
+	wait_until grep -q '^State:.T' "/proc/$target/status"
+	kill -CONT "$target"
+	release_session
+	expect_held_exact '.noise.syscalls == 3'
 }
 
 # A trap for each round would show as that many far branches on x86.
@@ -101,6 +113,7 @@ check "a region with no branch reads 0" no_branch
 check "calls, returns and jumps" scenario calls 50
 check "page faults" scenario faults 100 '.noise.faults >= 100'
 check "system calls" scenario syscalls 100 '.noise.syscalls == 100'
+check "a restarted system call" restart
 check "signals" scenario signals 50 '.noise.syscalls == 100'
 check "an instruction that never retires" scenario illegal 50 '.noise.syscalls == 50'
 check "strings that fault in the middle" scenario strings 10 '.noise.faults >= 20'

@@ -3,7 +3,7 @@
 #
 # The module takes the PMU with no manual step, shares it honestly, and gives it back.
 #
-# make test: skylake
+# make test: skylake zen4 neoverse
 # make test-all: pmu
 
 # shellcheck source=selftests/exact.sh
@@ -24,7 +24,6 @@ set_watchdog()
 need_watchdog()
 {
 	need_pmu
-	[ "$HOSTTYPE" = x86_64 ] || skip "only x86's watchdog holds a counter"
 	in_lab || watchdog_is 1 || skip "the NMI watchdog is off"
 	expect_eq "$(<"$WATCHDOG")" 1 "the watchdog"
 }
@@ -67,18 +66,18 @@ perf_during()
 	perf_count branches:u taskset -c 0 "$known" loop 100000
 	expect_eq "$perf_count" "<not counted>" "perf's count"
 	release_session
-	expect_exact held.jsonl 1
+	expect_held_exact
 	expect_perf_works
 }
 
 perf_beside()
 {
 	need_pmu
-	(($(nproc) > 1)) || skip "needs two CPUs"
+	use_all_cpus
 	hold_session --cpu 1
 	expect_perf_works
 	release_session
-	expect_exact held.jsonl 1
+	expect_held_exact
 }
 
 # perf's event is open throughout. It must get its own count back, and none of pmk's.
@@ -102,9 +101,12 @@ perf_across()
 		fail "perf counts '$count' branches in two loops of $rounds"
 }
 
-check "the watchdog is back after a session" watchdog_after none
-check "the watchdog is back after kill -9" watchdog_after KILL
-check "a watchdog that was off stays off" watchdog_stays_off
+# Debian's arm64 kernel has no watchdog that holds a counter.
+if [ "$HOSTTYPE" = x86_64 ]; then
+	check "the watchdog is back after a session" watchdog_after none
+	check "the watchdog is back after kill -9" watchdog_after KILL
+	check "a watchdog that was off stays off" watchdog_stays_off
+fi
 check "perf is not counted during a session, and right after it" perf_during
 check "perf counts on a CPU that the session leaves alone" perf_beside
 check "a perf event that outlives a session is not corrupted" perf_across

@@ -37,12 +37,14 @@ static void system_call(void)
 
 static void page_fault(void)
 {
-	char *page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	static char *page;
 
+	if (!page)
+		page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (page == MAP_FAILED)
 		err(1, "mmap");
 	*page = 1;
-	munmap(page, 1);
+	madvise(page, 1, MADV_DONTNEED);
 }
 
 static void context_switch(void)

@@ -19,7 +19,7 @@ works=(syscall fault switch)
 
 rmmod pmk
 for work in "${works[@]}"; do
-	absent[$work]=$(cost_of "$work")
+	absent[$work]=$(least 3 cost_of "$work")
 done
 insmod "$PMK_MODULE"
 quietly pmk count -- true
@@ -27,5 +27,5 @@ quietly pmk count -- true
 echo "Instructions for other programs' work, after a session has ended"
 row "" "no module" "idle module"
 for work in "${works[@]}"; do
-	row "$work" "${absent[$work]}" "$(cost_of "$work")"
+	row "$work" "${absent[$work]}" "$(least 3 cost_of "$work")"
 done

@@ -39,8 +39,9 @@ require()
 
 measure_pmk()
 {
-	measure pmk count -e instructions,branches --format csv -o passes "$@" --
-	require $(($(wc -l <passes) - 1)) $((MANY * BATCH)) pmk
+	measure pmk count -e instructions,branches -o summary "$@" --
+	require "$(sed -n 's/,//g; s/^Region.*: \([0-9]*\) passes$/\1/p' summary)" \
+		$((MANY * BATCH)) pmk
 	row "pmk count $*" "$target" "$(ratio "$perf_target" "$target")" \
 		"$machine" "$(ratio "$perf_machine" "$machine")"
 }
@@ -68,4 +69,5 @@ perf_target=$target perf_machine=$machine
 row "perf record, two breakpoint groups" "$target" "" "$machine"
 measure_pmk --start tiny --end tiny_end
 measure_pmk --function tiny
-echo "  'All CPUs' adds the reader: pmk writes corrected CSV, perf only raw samples."
+measure_pmk --function tiny --save run
+echo "  'All CPUs' adds the reader. pmk corrects and sums up each pass; perf only stores it."

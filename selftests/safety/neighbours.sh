@@ -1,0 +1,71 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# A debugger, a reader that stalls, and a full disk.
+#
+# make test: skylake
+# make test-all: neoverse
+
+# shellcheck source=selftests/safety/libsafety.sh
+. "${0%/*}/libsafety.sh"
+
+debugger=(gdb -nx -batch -iex 'set debuginfod enabled off' -ex starti -ex 'hbreak *region_end'
+	-ex continue -ex delete -ex continue --args "$known" loop 1000 2)
+
+gdb_beside()
+{
+	hold_session
+	succeed "${debugger[@]}"
+	expect_match "$out" 'Breakpoint 1, .*exited normally'
+	release_session
+	expect_held_exact
+}
+
+# gdb's hardware breakpoint is on the very address of pmk's.
+gdb_on_the_target()
+{
+	succeed pmk count -e "$exact_events" --format jsonl -o passes \
+		--start "$known:region" --end "$known:region_end" -- "${debugger[@]}"
+	expect_match "$out" 'Breakpoint 1, .*(\{.*\}).*exited normally'
+	answer=${BASH_REMATCH[1]}
+	expect_passes passes 'length == 2 and all(.[]; right_or_flagged)'
+}
+
+# Nobody reads pmk's output until the target has ended.
+stalled_reader()
+{
+	local passes=20000 tool results output
+
+	mkfifo results output
+	pmk count -e instructions --buffer-size 128K --format json -o results --function straight \
+		-- "$known" straight 1 "$passes" >output 2>tool.err &
+	tool=$!
+	defer reap "$tool"
+	exec {output}<output {results}<results
+	read -r -t 600 -u "$output" || fail "the target waited for the reader"
+	cat <&"$results" >all
+	wait "$tool" || true
+	expect_match "$(<tool.err)" lost
+	expect_json all ".[0].summary | .lost_records > 0 and
+		.lost_records + .regions[0].passes == $passes and
+		(.regions[0].events.instructions | .min == 6 and .max == 6 and .exact == false)"
+}
+
+# full_disk OPTION...: the last one takes a file.
+full_disk()
+{
+	mkdir small
+	mount -t tmpfs -o size=64k none small
+	defer umount "$tmp/small"
+	run pmk count --function straight "$@" small/file -- "$known" straight 1 5000
+	expect_eq "$status" "$PMK_FAILURE" "the status"
+	expect_match "$err" "No space left|disk is full"
+	expect_match "$out" '"instructions"'
+}
+
+check "gdb on another program" harmless gdb_beside
+check "gdb on the target" harmless gdb_on_the_target
+check "a stalled reader loses records, and each is counted" harmless stalled_reader
+check "a full disk under -o" harmless full_disk --format jsonl -o
+check "a full disk under --save" harmless full_disk --save
+run_checks

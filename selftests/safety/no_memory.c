@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Each allocation fails once. The kernel's own checks see what goes wrong then.
+ *
+ * make test-debug: skylake
+ */
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "request.h"
+
+static bool write_to(const char *path, const char *text)
+{
+	int fd __autoclose = open(path, O_WRONLY | O_CLOEXEC);
+
+	return fd >= 0 && write(fd, text, strlen(text)) > 0;
+}
+
+/* By default the kernel spares allocations that may sleep, and logs a stack for the rest. */
+static bool spare_nothing(void)
+{
+	return write_to("/sys/kernel/debug/failslab/ignore-gfp-wait", "N") &&
+	       write_to("/sys/kernel/debug/failslab/verbose", "0") &&
+	       write_to("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "N") &&
+	       write_to("/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem", "N") &&
+	       write_to("/sys/kernel/debug/fail_page_alloc/min-order", "0") &&
+	       write_to("/sys/kernel/debug/fail_page_alloc/verbose", "0") &&
+	       write_to("/sys/kernel/debug/fail_usercopy/verbose", "0");
+}
+
+FIXTURE(no_memory)
+{
+	struct client client;
+	int countdown;
+};
+
+FIXTURE_SETUP(no_memory)
+{
+	self->countdown = open("/proc/thread-self/fail-nth", O_RDWR | O_CLOEXEC);
+	if (self->countdown < 0 || !spare_nothing())
+		SKIP(return, "this kernel has no fault injection");
+	client_init(_metadata, &self->client);
+	client_close(&self->client);
+}
+
+FIXTURE_TEARDOWN(no_memory)
+{
+}
+
+/* Returns whether the last countdown ran out. */
+static bool fail_nth(int fd, unsigned int nth)
+{
+	char text[16] = "0";
+	bool ran_out;
+
+	/* This very read can be the one that fails. */
+	ran_out = pread(fd, text, sizeof(text), 0) < 0 || text[0] == '0';
+	snprintf(text, sizeof(text), "%u", nth);
+	while (pwrite(fd, text, strlen(text), 0) < 0 && errno == EFAULT)
+		;
+	return ran_out;
+}
+
+/* With a fork, for which the module allocates too. */
+static bool whole_session(struct client *client)
+{
+	pid_t child;
+
+	if (send_request(client, open_request(client, PMK_SESSION_MAPS | PMK_SESSION_CAUSES)) ||
+	    attach_to(client, getpid()))
+		return false;
+	visit();
+	child = fork();
+	if (!child) {
+		visit();
+		_exit(0);
+	}
+	return child > 0 && waitpid(child, NULL, 0) == child && !stop_session(client);
+}
+
+TEST_F_TIMEOUT(no_memory, in_a_session, LONG_TIMEOUT)
+{
+	struct client *client = &self->client;
+	unsigned int nth = 0, refused = 0;
+	bool done, injected;
+
+	do {
+		ASSERT_EQ(0, pmk_netlink_open(&client->netlink));
+		fail_nth(self->countdown, ++nth);
+		done = whole_session(client);
+		client_close(client);
+		injected = fail_nth(self->countdown, 0);
+		refused += !done;
+	} while (injected);
+
+	TH_LOG("%u faults, of which %u ended the session", nth - 1, refused);
+	EXPECT_TRUE(done) TH_LOG("%s", pmk_error());
+	EXPECT_LT(0, refused);
+}
+
+TEST_F_TIMEOUT(no_memory, in_loading, LONG_TIMEOUT)
+{
+	int module __autoclose = open(getenv("PMK_MODULE") ?: "../../kmod/pmk.ko", O_RDONLY);
+	unsigned int nth = 0, refused = 0;
+	bool loaded = true, injected;
+
+	ASSERT_LE(0, module);
+	do {
+		if (loaded)
+			ASSERT_EQ(0, syscall(SYS_delete_module, "pmk", O_NONBLOCK));
+		fail_nth(self->countdown, ++nth);
+		loaded = !syscall(SYS_finit_module, module, "", 0);
+		injected = fail_nth(self->countdown, 0);
+		refused += !loaded;
+	} while (injected);
+
+	TH_LOG("%u faults, of which %u stopped the load", nth - 1, refused);
+	EXPECT_TRUE(loaded);
+	EXPECT_LT(0, refused);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,126 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The module and its users come and go at the worst moments.
+#
+# make test: skylake
+# make test-all: zen2 neoverse skylake@6.1 skylake@latest
+
+# shellcheck source=selftests/safety/libsafety.sh
+. "${0%/*}/libsafety.sh"
+
+reload()
+{
+	local i
+
+	defer load_module
+	for ((i = $(rounds 5 100); i > 0; i--)); do
+		rmmod pmk
+		load_module
+		succeed pmk count -e instructions --expect instructions=6 --function straight \
+			-- "$known" straight
+	done
+}
+
+unload_in_use()
+{
+	defer load_module
+	hold_session
+	run rmmod pmk
+	expect_match "$err" "in use"
+	release_session
+	expect_held_exact
+}
+
+# A session may begin just as the module goes.
+unload_in_a_race()
+{
+	local i racer
+
+	defer load_module
+	for ((i = $(rounds 5 50); i > 0; i--)); do
+		pmk count --function straight -- "$known" straight 1 100 >/dev/null 2>racer.err &
+		racer=$!
+		nap 100
+		rmmod pmk 2>/dev/null || true
+		wait "$racer" || expect_eq $? "$PMK_FAILURE" "the status, with '$(<racer.err)',"
+		load_module
+	done
+}
+
+# nap MILLISECONDS: for a random time below that.
+nap()
+{
+	printf -v seconds '0.%03d' $((RANDOM % $1))
+	sleep "$seconds"
+}
+
+# Half of the kills fall while pmk starts, and half once the target runs.
+kill_once()
+{
+	local scenarios=(loop syscalls signals migrate contended) tool target='' ready output
+	local regions=("--function region" "--start region --end region_end" "") options
+
+	read -ra options <<<"${regions[RANDOM % 3]}"
+	options+=(-- "$known" "${scenarios[RANDOM % 5]}" 2 2000)
+	pmk count --ready-fd 3 "${options[@]}" 3>ready >output 2>tool.err &
+	tool=$!
+	exec {ready}<ready {output}<output
+	if [[ $1 == target ]] || ((RANDOM % 2)); then
+		read -r -t 300 -u "$ready" target || fail "pmk did not start: $(<tool.err)"
+	fi
+	nap 150
+	kill -KILL "${!1}" 2>/dev/null || true
+	status=0
+	wait "$tool" 2>/dev/null || status=$?
+	[[ $status =~ ^(0|$PMK_FAILURE|137)$ ]] || fail "status $status: $(<tool.err)"
+	((status == 0)) || kills=$((kills + 1))
+	# The end of its output shows that the target has ended too.
+	read -r -d '' -t 300 -u "$output" || (($? == 1)) || fail "the target hangs"
+	exec {ready}<&- {output}<&-
+}
+
+# kill_at_random tool|target
+kill_at_random()
+{
+	local i kills=0 total
+
+	total=$(rounds 12 250)
+	mkfifo ready output
+	for ((i = 0; i < total; i++)); do
+		kill_once "$1"
+	done
+	note "$kills of $total kills came in time"
+	((kills > 0)) || fail "no kill came in time"
+}
+
+# Each either measures exactly or is told that the counters are busy.
+many_at_once()
+{
+	local i racers=() winners=0
+
+	for i in 0 1 2 3; do
+		pmk count -e instructions --expect instructions=6 --function straight \
+			-- "$known" straight 1 500 >/dev/null 2>"err$i" &
+		racers+=($!)
+	done
+	for i in 0 1 2 3; do
+		if wait "${racers[i]}"; then
+			winners=$((winners + 1))
+		else
+			expect_match "$(<"err$i")" busy
+		fi
+	done
+	((winners > 0)) || fail "none of them got the counters"
+}
+
+# So that no round below is cut short inside the first calibration.
+! has_pmu || pmk calibrate >/dev/null 2>&1
+
+check "loading and unloading" harmless reload
+check "rmmod during a session" harmless unload_in_use
+check "rmmod as a session begins" harmless unload_in_a_race
+check "kill -9 of pmk at random moments" harmless kill_at_random tool
+check "kill -9 of the target at random moments" harmless kill_at_random target
+check "several pmks at once" harmless many_at_once
+run_checks
