@@ -4,13 +4,13 @@
 # shellcheck source=selftests/exact.sh
 . "${0%/*}/../exact.sh"
 
-# msr NUMBER MASK: print those bits of each CPU's register, if it has one.
+# msr NUMBER MASK: print those bits of each CPU's register.
 msr()
 {
 	local value
 
-	for value in $(rdmsr --all "$1" 2>/dev/null); do
-		printf '%s=%x ' "$1" $((16#$value & $2))
+	rdmsr --all "$1" | while read -r value; do
+		printf '%s=%x ' "$1" $((16#${value##* } & $2))
 	done
 }
 

@@ -64,7 +64,7 @@ gains_rights_at_exec()
 		-- ./known loop 1000
 	expect_match "$out" '"instructions"'
 	expect_match "$err" 'rights|privilege|set-?u'
-	expect_eq "$(<passes)" "" "what was measured"
+	[ ! -s passes ] || fail "it was measured: $(<passes)"
 }
 
 kernel_function()
