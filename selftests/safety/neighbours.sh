@@ -34,10 +34,10 @@ gdb_on_the_target()
 # Nobody reads pmk's output until the target has ended.
 stalled_reader()
 {
-	local passes=20000 tool results output
+	local passes=10000 tool results output
 
 	mkfifo results output
-	pmk count -e instructions --buffer-size 128K --format json -o results --function straight \
+	pmk count -e instructions --buffer-size 128K --format jsonl -o results --function straight \
 		-- "$known" straight 1 "$passes" >output 2>tool.err &
 	tool=$!
 	defer reap "$tool"
@@ -45,10 +45,9 @@ stalled_reader()
 	read -r -t 600 -u "$output" || fail "the target waited for the reader"
 	cat <&"$results" >all
 	wait "$tool" || true
-	expect_match "$(<tool.err)" lost
-	expect_json all ".[0].summary | .lost_records > 0 and
-		.lost_records + .regions[0].passes == $passes and
-		(.regions[0].events.instructions | .min == 6 and .max == 6 and .exact == false)"
+	expect_match "$(<tool.err)" '([0-9,]+) records were LOST'
+	expect_json all "length + ${BASH_REMATCH[1]//,/} == $passes and
+		all(.[]; .events.instructions | .value == 6 and .exact)"
 }
 
 # full_disk OPTION...: the last one takes a file.

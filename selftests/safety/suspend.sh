@@ -20,6 +20,8 @@ sleep_and_wake()
 	local depth=platform
 
 	[[ $(</sys/power/mem_sleep) != *"[deep]"* ]] || depth=core
+	# The lab's shared folders do not survive the suspend of their devices.
+	! in_lab || depth=freezer
 	defer put none /sys/power/pm_test
 	put "$depth" /sys/power/pm_test
 	put 0 /sys/module/suspend/parameters/pm_test_delay
