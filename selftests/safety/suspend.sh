@@ -3,8 +3,7 @@
 #
 # The machine sleeps during a pass.
 #
-# make test: skylake+suspend
-# make test-all: zen4+suspend neoverse+suspend
+# make test-all: skylake+suspend zen4+suspend neoverse+suspend
 
 # shellcheck source=selftests/safety/libsafety.sh
 . "${0%/*}/libsafety.sh"
@@ -14,17 +13,16 @@ put()
 	echo "$1" >"$2"
 }
 
-# The kernel's test mode goes down as far as it can, and wakes by itself.
+# The alarm must not ring before the machine is asleep. With no deep sleep, the
+# kernel's test mode goes as far as it can and wakes by itself.
 sleep_and_wake()
 {
-	local depth=platform
-
-	[[ $(</sys/power/mem_sleep) != *"[deep]"* ]] || depth=core
-	# The lab's shared folders do not survive the suspend of their devices.
-	! in_lab || depth=freezer
+	if [[ $(</sys/power/mem_sleep) == *"[deep]"* ]]; then
+		succeed rtcwake --mode mem --seconds 30
+		return
+	fi
 	defer put none /sys/power/pm_test
-	put "$depth" /sys/power/pm_test
-	put 0 /sys/module/suspend/parameters/pm_test_delay
+	put platform /sys/power/pm_test
 	put mem /sys/power/state
 }
 
@@ -40,7 +38,7 @@ during_a_pass()
 
 with_suspend()
 {
-	[ -w /sys/power/pm_test ] || skip "this kernel has no test mode for suspend"
+	[ -w /sys/power/mem_sleep ] || skip "this kernel cannot suspend"
 	in_lab || [ "${PMK_TEST_FULL-}" ] || skip "it stops the machine; set PMK_TEST_FULL=1 to allow that"
 	harmless "$@"
 }
