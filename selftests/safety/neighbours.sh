@@ -31,19 +31,24 @@ gdb_on_the_target()
 	expect_passes passes 'length == 2 and all(.[]; right_or_flagged)'
 }
 
-# Nobody reads pmk's output until the target has ended.
+# pmk is stopped from before the first pass until the target has ended.
 stalled_reader()
 {
-	local passes=10000 tool results output
+	local passes=5000 tool gate output
 
-	mkfifo results output
-	pmk count -e instructions --buffer-size 128K --format jsonl -o results --function straight \
-		-- "$known" straight 1 "$passes" >output 2>tool.err &
+	mkfifo gate output
+	# shellcheck disable=SC2016 # the inner shell expands it
+	pmk count -e instructions --buffer-size 128K --format jsonl -o all \
+		--function "$known:straight" -- sh -c 'echo; read -r _; exec "$0" straight 1 $1' \
+		"$known" "$passes" <gate >output 2>tool.err &
 	tool=$!
 	defer reap "$tool"
-	exec {output}<output {results}<results
+	exec {gate}>gate {output}<output
+	read -r -t 300 -u "$output" || fail "the target never began: $(<tool.err)"
+	kill -STOP "$tool"
+	echo >&"$gate"
 	read -r -t 600 -u "$output" || fail "the target waited for the reader"
-	cat <&"$results" >all
+	kill -CONT "$tool"
 	wait "$tool" || true
 	expect_match "$(<tool.err)" '([0-9,]+) records were LOST'
 	expect_json all "length + ${BASH_REMATCH[1]//,/} == $passes and
