@@ -10,6 +10,7 @@
 
 #define TRCPRGCTLR 0x004
 #define PRGCTLR_ENABLE BIT(0)
+#define TRCPROCSELR 0x008
 #define TRCSTATR 0x00c
 #define STATR_IDLE BIT(0)
 #define STATR_PMSTABLE BIT(1)
@@ -51,6 +52,7 @@
 #define IDR3_FIXED_SYNC BIT(25)
 #define IDR3_STALL_CONTROL BIT(26)
 #define IDR3_STALL_ALLOWED BIT(27)
+#define IDR3_OTHER_CPUS (GENMASK(30, 28) | GENMASK(13, 12))
 #define IDR4_ADDRESS_PAIRS GENMASK(3, 0)
 #define IDR4_CPU_COMPARATORS GENMASK(15, 12)
 #define IDR4_SELECTOR_PAIRS GENMASK(19, 16)
@@ -210,6 +212,8 @@ static void program(const struct pmk_etm *etm)
 {
 	u32 idr3 = etm->idr[3], idr4 = etm->idr[4];
 
+	if (idr3 & IDR3_OTHER_CPUS)
+		cs_write(etm->base, TRCPROCSELR, 0);
 	cs_write(etm->base, TRCCONFIGR, CONFIGR_PLAIN);
 	cs_write(etm->base, TRCAUXCTLR, 0);
 	if (idr4 & IDR4_SELECTOR_PAIRS)

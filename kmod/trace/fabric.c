@@ -5,6 +5,7 @@
  * and the power on, and at other times Linux's own drivers can bind.
  */
 #include <linux/amba/bus.h>
+#include <linux/clk.h>
 #include <linux/of.h>
 #include <linux/of_graph.h>
 #include <linux/slab.h>
@@ -104,9 +105,14 @@ static int probe(struct amba_device *amba, const struct amba_id *id)
 {
 	struct device *dev = &amba->dev;
 	struct component *component;
+	struct clk *trace_clock;
 
 	if (!dev->of_node || kind_of(dev->of_node) == UNKNOWN)
 		return -ENODEV;
+	/* The bus has turned on the clock of the registers, but not that of the trace. */
+	trace_clock = devm_clk_get_optional_enabled(dev, "atclk");
+	if (IS_ERR(trace_clock))
+		return PTR_ERR(trace_clock);
 	component = devm_kzalloc(dev, sizeof(*component), GFP_KERNEL);
 	if (!component)
 		return -ENOMEM;

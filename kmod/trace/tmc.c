@@ -3,6 +3,7 @@
 #include <linux/bitfield.h>
 #include <linux/dma-mapping.h>
 #include <linux/pmk_record.h>
+#include <linux/property.h>
 #include <linux/slab.h>
 
 #include "trace/coresight.h"
@@ -30,7 +31,7 @@
 #define TMC_AXICTL 0x110
 #define AXICTL_NON_SECURE BIT(1)
 #define AXICTL_CACHED GENMASK(5, 2)
-#define AXICTL_LONGEST_BURST GENMASK(11, 8)
+#define AXICTL_BURST GENMASK(11, 8)
 #define AXICTL_READS_CACHED GENMASK(19, 16) /* only SoC-600 has these */
 #define TMC_DBALO 0x118
 #define TMC_DBAHI 0x11c
@@ -140,7 +141,7 @@ static bool start_etr(struct pmk_sink *sink)
 		return false;
 	pmk_cs_write(tmc->base, TMC_RSZ, tmc->size / sizeof(u32));
 	pmk_cs_write(tmc->base, TMC_AXICTL,
-		     AXICTL_NON_SECURE | AXICTL_CACHED | AXICTL_LONGEST_BURST |
+		     AXICTL_NON_SECURE | AXICTL_CACHED | FIELD_PREP(AXICTL_BURST, tmc->burst) |
 			     AXICTL_READS_CACHED);
 	write_address(tmc, TMC_DBALO, TMC_DBAHI);
 	/* SoC-600 resumes from these, and earlier ones reset them anyway. */
@@ -184,6 +185,9 @@ static int make_etr_sink(struct pmk_tmc *tmc, size_t size)
 	err = dma_set_mask_and_coherent(tmc->dev, DMA_BIT_MASK(ETR_ADDRESS_BITS));
 	if (err)
 		return err;
+	if (device_property_read_u32(tmc->dev, "arm,max-burst-size", &tmc->burst) ||
+	    !FIELD_FIT(AXICTL_BURST, tmc->burst))
+		tmc->burst = FIELD_MAX(AXICTL_BURST);
 	tmc->size = size;
 	tmc->memory = dma_alloc_noncoherent(tmc->dev, size, &tmc->address, DMA_FROM_DEVICE,
 					    GFP_KERNEL | __GFP_NOWARN);

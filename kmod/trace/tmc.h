@@ -20,6 +20,7 @@ struct pmk_tmc {
 	u8 *memory; /* an ETR's buffer, or room for a copy of the others' */
 	dma_addr_t address;
 	size_t size;
+	u32 burst; /* an ETR's longest write, less one */
 };
 
 enum pmk_tmc_kind pmk_tmc_kind(void __iomem *base);

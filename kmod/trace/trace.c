@@ -37,11 +37,9 @@ static bool uses_trbe;
 static int has_kernel_driver(struct device *dev, const void *unused)
 {
 	static const char *const names[] = {
-		"coresight-etm4x",
-		"coresight-tmc",
-		"coresight-dynamic-funnel",
-		"coresight-dynamic-replicator",
-		"arm_trbe",
+		"coresight-etm4x",	    "coresight-tmc",
+		"coresight-dynamic-funnel", "coresight-dynamic-replicator",
+		"coresight-tmc-platform",   "arm_trbe",
 	};
 	bool found;
 
@@ -214,25 +212,9 @@ static bool start_hardware(struct pmk_cpu *cpu)
 
 void pmk_trace_start(struct pmk_cpu *cpu)
 {
-	if (!cpu->trace || !start_hardware(cpu))
-		note_gap(cpu->thread);
+	pmk_trace_flush(cpu);
 	if (cpu->trace)
 		hrtimer_start(&cpu->trace->timer, DRAIN_NS, HRTIMER_MODE_REL_PINNED_HARD);
-}
-
-/* The kernel is not traced, so the unit may stay on while its sink is not. */
-void pmk_trace_flush(struct pmk_cpu *cpu)
-{
-	struct pmk_trace_cpu *trace = cpu->trace;
-
-	if (!trace || !trace->running)
-		return;
-	empty_sink(cpu);
-	if (!trace->sink->start(trace->sink)) {
-		pmk_etm_stop(&trace->etm);
-		leave_sink(trace);
-		note_gap(cpu->thread);
-	}
 }
 
 void pmk_trace_stop(struct pmk_cpu *cpu)
@@ -247,6 +229,14 @@ void pmk_trace_stop(struct pmk_cpu *cpu)
 	leave_sink(trace);
 }
 
+/* The unit is restarted too: only then does it promise a point to decode from. */
+void pmk_trace_flush(struct pmk_cpu *cpu)
+{
+	pmk_trace_stop(cpu);
+	if (!cpu->trace || !start_hardware(cpu))
+		note_gap(cpu->thread);
+}
+
 /* It lapses when it finds nothing to trace. */
 static enum hrtimer_restart drain(struct hrtimer *timer)
 {
@@ -255,10 +245,7 @@ static enum hrtimer_restart drain(struct hrtimer *timer)
 	bool tracing = cpu && cpu->thread->tracer.tracing;
 
 	if (tracing) {
-		if (cpu->trace->running)
-			pmk_trace_flush(cpu);
-		else
-			start_hardware(cpu);
+		pmk_trace_flush(cpu);
 		/* A whole period for the program, however long that took. */
 		hrtimer_set_expires(timer, ktime_add_ns(ktime_get(), DRAIN_NS));
 	}
