@@ -11,6 +11,9 @@
 #include "probe.h"
 
 #define NR_KINDS (PMK_CAUSE_FREQUENCY + 1)
+/* The rest are one for each kind, and one more for sleep, which may have a name or none. */
+#define NAMED_ROWS (PMK_MAX_CAUSES - NR_KINDS - 1)
+#define SLEEP_ROWS 3
 
 /* What cpufreq last did to a CPU. It may tell us from another. */
 struct frequency {
@@ -22,6 +25,8 @@ static DEFINE_PER_CPU(struct frequency, frequency);
 
 static struct pmk_cause *row_for(struct pmk_causes *causes, const struct pmk_culprit *culprit)
 {
+	/* Interrupts and rivals are many, and must leave room for the ways to sleep. */
+	unsigned int room = culprit->kind == PMK_CAUSE_SLEEP ? NAMED_ROWS : NAMED_ROWS - SLEEP_ROWS;
 	struct pmk_cause *row;
 
 	for (row = causes->rows; row < causes->rows + causes->count; row++)
@@ -29,9 +34,7 @@ static struct pmk_cause *row_for(struct pmk_causes *causes, const struct pmk_cul
 		    (culprit->name ? row->name[0] && row->id == culprit->id : !row->name[0]))
 			return row;
 
-	/* Leave a row for each kind, and one more for sleep, which may have a name or none. */
-	if (causes->count >= PMK_MAX_CAUSES - NR_KINDS - 1 && culprit->name &&
-	    culprit->id != PMK_ID_OTHERS)
+	if (causes->count >= room && culprit->name && culprit->id != PMK_ID_OTHERS)
 		return row_for(causes,
 			       &(struct pmk_culprit){ culprit->kind, PMK_ID_OTHERS, "others" });
 

@@ -133,6 +133,11 @@ static void reload_leader(struct pmk_pmu_cpu *pmu, const u64 *counts)
 	event->pmu->start(event, PERF_EF_RELOAD);
 }
 
+static u64 user_access(const struct pmk_counter_set *set)
+{
+	return set->user_reads ? USERENR_READ_COUNTERS : 0;
+}
+
 static void start(struct pmk_pmu_cpu *pmu, const u64 *counts)
 {
 	const struct pmk_counter_set *set = pmu->set;
@@ -145,8 +150,7 @@ static void start(struct pmk_pmu_cpu *pmu, const u64 *counts)
 	}
 	if (set->leader)
 		reload_leader(pmu, counts);
-	if (set->user_reads)
-		write_sysreg(USERENR_READ_COUNTERS, pmuserenr_el0);
+	write_sysreg(user_access(set), pmuserenr_el0);
 	isb();
 	write_sysreg(set->numbers, pmcntenset_el0);
 	isb();
@@ -168,7 +172,9 @@ unsigned int pmk_pmu_verify(const struct pmk_pmu_cpu *pmu)
 
 	if (!pmu->set)
 		return 0;
-	if (!(read_sysreg(pmcr_el0) & PMCR_ENABLE) ||
+	/* When perf lets a task read its counters, it clears all the others. */
+	if (read_sysreg(pmuserenr_el0) != user_access(pmu->set) ||
+	    !(read_sysreg(pmcr_el0) & PMCR_ENABLE) ||
 	    pmu->set->numbers & ~read_sysreg(pmcntenset_el0))
 		return PMK_HAZARD_TAMPERED;
 	for_each_counter(counter, pmu->set) {

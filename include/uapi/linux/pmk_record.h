@@ -10,7 +10,7 @@
 #include <linux/types.h>
 
 #define PMK_MAX_RECORD_SIZE 8192
-#define PMK_MAX_CAUSES 24
+#define PMK_MAX_CAUSES 28
 
 enum pmk_record_type {
 	PMK_RECORD_PASS = 1,
