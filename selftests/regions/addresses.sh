@@ -72,6 +72,7 @@ debug_by_build_id()
 on_the_path()
 {
 	PATH=$programs:$PATH finds work paths repeat
+	# shellcheck disable=SC2016 # for the inner shell
 	PATH=$programs:$PATH finds paths:work sh -c 'p=paths; $p repeat'
 }
 

@@ -41,6 +41,33 @@ awkward_code()
 	fi
 }
 
+# pfmon's triggers follow nothing unless they are told to.
+first_task()
+{
+	gives 21 "threads 3" --trigger-code-start-address work --trigger-code-stop-address work \
+		--trigger-code-repeat
+}
+
+# Each thread is let go in the middle of its steps.
+attach_to_all()
+{
+	local i pmk
+
+	serve
+	for ((i = $(rounds 3 40); i; i--)); do
+		rm -f ready
+		"${count_with[@]}" -p "$server" --ready-fd 3 3>ready {to_server}>&- &
+		pmk=$!
+		wait_until test -s ready
+		kill -TERM "$pmk"
+		wait "$pmk" || true
+		passes_are "stopped stopped stopped"
+	done
+	expect_eq "$(sort -u <(grep -h Cpus_allowed: /proc/{self,"$server"/task/*}/status) | wc -l)" 1 \
+		"the number of affinities"
+	expect_server_unharmed
+}
+
 without_root()
 {
 	local user=()
@@ -57,6 +84,8 @@ for scenario in straight loop_head loop calls faults syscalls signals illegal st
 done
 check "the whole program" whole_program
 check "code that is hard to step" awkward_code
+check "the first task alone" first_task
+check "attach to a whole process" attach_to_all
 check "without root" without_root
 check_paths
 run_checks

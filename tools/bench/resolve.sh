@@ -45,6 +45,7 @@ compare()
 	local pmk nm gdb
 
 	pmk=$(least 3 milliseconds pmk count --engine step --function "$2" -- ./large)
+	# shellcheck disable=SC2016 # for the inner shell
 	nm=$(least 3 milliseconds bash -c 'nm "${@:2}" large | grep -F "$1"' - "${@:2}")
 	gdb=$(least 1 milliseconds gdb -nx -batch -ex "info address $2" ./large)
 	row "$1" "$gdb" "$nm" "$pmk" "$(ratio "$((nm < gdb ? nm : gdb))" "$pmk")"

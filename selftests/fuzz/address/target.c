@@ -5,6 +5,9 @@
 #include "region/address.h"
 #include "region/symbol.h"
 
+/* All of them would leave the fuzzer no time for the parser. */
+#define FEW_SYMBOLS 100
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void look_up(const char *name)
@@ -16,6 +19,8 @@ static void look_up(const char *name)
 	self = self ?: pmk_binary_open("/proc/self/exe");
 	if (!self)
 		abort();
+	self->exported.count = MIN(self->exported.count, FEW_SYMBOLS);
+	self->full.count = MIN(self->full.count, FEW_SYMBOLS);
 	if (!pmk_symbol_find(self, name, &symbol))
 		pmk_suggest_symbols(&near, self, true);
 	pmk_suggestions_text(&near, "");

@@ -93,7 +93,7 @@ static int is_traceable_as(const char *name, uint64_t address, void *context)
 	if (!file)
 		return 1;
 	while (!found && fgets(line, sizeof(line), file)) {
-		line[strcspn(line, " \n")] = 0;
+		line[strcspn(line, "\n ")] = 0;
 		found = !strcmp(line, name);
 	}
 	fclose(file);
@@ -108,7 +108,7 @@ static int check_safety(const char *name, uint64_t address)
 			name);
 	if (access(TRACEABLE, R_OK) && access(BLACKLIST, R_OK))
 		return pmk_fail(
-			"cannot read which kernel functions are safe to trap; run pmk as root, after 'mount -t tracefs tracefs /sys/kernel/tracing'");
+			"cannot read which kernel functions are safe to trap; run pmk as root, after 'mount -t tracefs nodev /sys/kernel/tracing'");
 	if (is_blacklisted(address))
 		return pmk_fail(
 			"the kernel's '%s' is on the kprobe blacklist, as a trap there can crash the machine; measure a function that calls it",
