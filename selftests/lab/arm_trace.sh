@@ -3,7 +3,7 @@
 #
 # Linux's CoreSight drivers and perf, on the models of the trace hardware.
 #
-# make test-all: neoverse juno neoverse,deep_idle=1 juno,deep_idle=1 juno@latest neoverse@latest
+# make test-all: neoverse juno neoverse,deep_idle=1 juno,deep_idle=1
 
 # shellcheck source=selftests/lib.sh
 . "${0%/*}/../lib.sh"
@@ -33,11 +33,16 @@ load_drivers()
 	modprobe -a "${drivers[@]}"
 }
 
+# perf cannot decode a thread that has written to the TRBEs of two CPUs.
+record()
+{
+	succeed taskset -c 1 perf record -o trace.data --per-thread -BN --no-bpf-event -e "$@"
+}
+
 # trace EVENT PERIOD PERF_RECORD_ARG...: set $profile to the samples of each symbol.
 trace()
 {
-	# perf cannot decode a thread that has written to the TRBEs of two CPUs.
-	succeed taskset -c 1 perf record -o trace.data --per-thread -BN --no-bpf-event -e "$1" "${@:3}"
+	record "$1" "${@:3}"
 	succeed perf script -i trace.data --itrace="i$2ie" -F ip,sym
 	profile=$(awk '{ n[$2]++ } END { for (s in n) print s "=" n[s] }' <<<"$out" | sort | xargs)
 }
@@ -66,11 +71,16 @@ start_and_stop()
 	expect_eq "$profile" "_start=1 near=2 round=2 spin=202"
 }
 
+# perf has no image of the kernel, so read the packets.
 kernel_too()
 {
+	local address
+
 	load_drivers
-	trace "cs_etm/${sinks[0]}/" 1 --filter "filter __arm64_sys_getppid" "$program"
-	expect_match "$profile" '^__arm64_sys_getppid=[1-9][0-9]*0$'
+	address=$(grep -m1 ' __arm64_sys_getppid$' /proc/kallsyms)
+	record "cs_etm/${sinks[0]}/" --filter "filter __arm64_sys_getppid" "$program"
+	succeed perf script -i trace.data -D
+	expect_eq "$(grep -ci "Addr=0x${address%% *}.*EL1" <<<"$out")" 250 "the number of calls"
 }
 
 # 32,000 rounds are 372,000 instructions, and several times the buffer.

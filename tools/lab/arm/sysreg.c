@@ -5,6 +5,7 @@
  */
 #include "trace.h"
 
+#define ICC_IGRPEN1 SYSREG(3, 0, 12, 12, 7)
 #define ID_AA64DFR0 SYSREG(3, 0, 0, 5, 0)
 /* Armv8.2 debug, PMUv3 for Armv8.1, six breakpoints and four watchpoints. */
 #define DFR0_N1 0x10305408ULL
@@ -28,6 +29,9 @@ static bool perform(struct arm_cpu *arm, struct access *access)
 		return pmu_access(arm, access);
 	if (access->user)
 		return false;
+	/* Linux turns the GIC's CPU interface off for deep idle, and QEMU has no wake request. */
+	if (access->reg == ICC_IGRPEN1)
+		return access->write && !access->value;
 	if (etm_has_sysreg(access->reg))
 		return etm_access_sysreg(trace_unit_of(arm->cpu), access);
 	if (trbe_has_register(access->reg))
@@ -69,8 +73,8 @@ void sysreg_translate(struct qemu_plugin_insn *handle, struct insn *insn)
 {
 	unsigned int reg = FIELD(insn->detail, 20, 5);
 
-	if (reg == ID_AA64DFR0 || pmu_has_register(reg) || etm_has_sysreg(reg) ||
-	    trbe_has_register(reg))
+	if (reg == ID_AA64DFR0 || reg == ICC_IGRPEN1 || pmu_has_register(reg) ||
+	    etm_has_sysreg(reg) || trbe_has_register(reg))
 		qemu_plugin_register_vcpu_insn_exec_cb(handle, intercept, QEMU_PLUGIN_CB_RW_REGS_PC,
 						       insn);
 }
