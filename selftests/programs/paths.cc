@@ -249,16 +249,18 @@ static void children(void)
 	reap();
 }
 
-static void wait_until_asleep(pid_t pid)
+static void wait_for_parent(const char *status_line)
 {
-	char path[32], state = 0;
+	char path[32], status[4096] = "";
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	while (usleep(20000), state != 'S') {
+	snprintf(path, sizeof(path), "/proc/%d/status", getppid());
+	while (!strstr(status, status_line)) {
 		FILE *file = fopen(path, "r");
 
-		if (!file || fscanf(file, "%*d %*s %c", &state) != 1)
+		if (!file)
 			_exit(1);
+		usleep(10000);
+		status[fread(status, 1, sizeof(status) - 1, file)] = 0;
 		fclose(file);
 	}
 }
@@ -272,13 +274,14 @@ static void interrupt_read(int signal)
 	if (pipe(fds))
 		err(1, "pipe");
 	if (!fork()) {
-		wait_until_asleep(getppid());
+		wait_for_parent("State:\tS");
 		kill(getppid(), signal);
 		if (signal == SIGSTOP) {
-			usleep(300000);
+			/* SIGCONT would cancel a SIGSTOP that is still pending. */
+			wait_for_parent("ShdPnd:\t0000000000000000");
 			kill(getppid(), SIGCONT);
 		}
-		wait_until_asleep(getppid());
+		wait_for_parent("State:\tS");
 		_exit(write(fds[1], "", 1) != 1);
 	}
 	if (read_byte(fds[0], &byte) != 1)

@@ -107,12 +107,12 @@ attach_and_interrupt()
 	"${count_with[@]}" -p "$server" --start work --end through_back {to_server}>&- &
 	pmk=$!
 	defer reap "$pmk"
-	wait_until test -s passes
+	# The first pass may be short: attach can catch a thread half way round the loop.
+	wait_until grep -qs '"value":21,' passes
 	kill -TERM "$pmk"
 	wait "$pmk" || true
-	# A thread may be caught half way round the loop at work().
-	expect_json passes 'any(.[]; .events.instructions.value == 21) and
-		all(.[]; .complete or .end == "stopped")'
+	expect_json passes 'all(.[]; (.complete or .end == "stopped") and
+		.events.instructions.value <= 21)'
 	expect_server_unharmed
 }
 
