@@ -23,12 +23,10 @@ on_core_type()
 
 contended_lock()
 {
-	local cpus
-
 	use_all_cpus
-	hold_session
-	cpus=$(msr "$LS_CFG" "$NO_SPEC_LOCK_MAP")
-	[[ $cpus && $cpus != *"=0 "* ]] || fail "SpecLockMap is on in a session: $cpus"
+	hold_session --cpu 0
+	(($(rdmsr --processor 0 --c-language "$LS_CFG") & NO_SPEC_LOCK_MAP)) ||
+		fail "SpecLockMap is on under the target"
 	release_session
 	count_range passes contended 1000000 3
 	expect_exact passes 3

@@ -71,7 +71,10 @@ under_a_busy_target()
 		set_online 1
 	done
 	taskset -pc 1 "$target" >/dev/null
-	wait_until has_passes $(($(wc -l <passes) + 3))
+	# The first passes to show may be old ones.
+	for i in old new; do
+		wait_until has_passes $(($(wc -l <passes) + 3))
+	done
 	kill "$target"
 	: >finished
 	wait "$tool" || expect_eq $? 143 "the status, with '$(<tool.err)',"

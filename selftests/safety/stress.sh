@@ -59,10 +59,11 @@ nap()
 kill_once()
 {
 	local scenarios=(loop syscalls signals migrate contended) tool target='' ready output
-	local regions=("--function region" "--start region --end region_end" "") options
+	local regions=("--function region" "--start region --end region_end" "") options passes
 
 	read -ra options <<<"${regions[RANDOM % 3]}"
-	options+=(-- "$known" "${scenarios[RANDOM % 5]}" 2 2000)
+	[ "$1" = tool ] && passes=2000 || passes=1000000000000
+	options+=(-- "$known" "${scenarios[RANDOM % 5]}" 2 "$passes")
 	pmk count --ready-fd 3 "${options[@]}" 3>ready >output 2>tool.err &
 	tool=$!
 	exec {ready}<ready {output}<output
@@ -85,13 +86,13 @@ kill_at_random()
 {
 	local i kills=0 total
 
-	total=$(rounds 12 250)
+	total=$(rounds 8 250)
 	mkfifo ready output
-	for ((i = 0; i < total; i++)); do
+	# A kill that comes after the end does not count.
+	for ((i = 0; kills < total; i++)); do
+		((i < 20 * total)) || fail "only $kills of $i kills came in time"
 		kill_once "$1"
 	done
-	note "$kills of $total kills came in time"
-	((kills > 0)) || fail "no kill came in time"
 }
 
 # Each either measures exactly or is told that the counters are busy.
