@@ -142,30 +142,28 @@ smis_are_counted()
 	((counts[0] > 0)) || fail "no SMI was counted"
 }
 
-# smm_leaks FREEZE: print the conditional branches that SMM adds to a program's.
-smm_leaks()
+# Set $branches to the conditional branches of a long run, at fixed addresses.
+count_long_run()
 {
-	local quiet
-
-	echo "$1" >/sys/bus/event_source/devices/cpu/freeze_on_smi
-	lab-set smi_ms=0
-	stat 0 r1c4:u "$programs/known" loop 20000000
-	quiet=${counts[0]}
-	lab-set smi_ms=1
-	stat 0 r1c4:u "$programs/known" loop 20000000
-	echo $((counts[0] - quiet))
+	succeed setarch -R taskset -c 0 perf stat -x, -e r1c4:u -- "$programs/known" loop 20000000
+	branches=${err%%,*}
 }
 
 smm_leaks_unless_frozen()
 {
-	local freeze=/sys/bus/event_source/devices/cpu/freeze_on_smi
+	local freeze=/sys/bus/event_source/devices/cpu/freeze_on_smi quiet
 
 	need_machine skylake broadwell
 	defer eval "echo $(<$freeze) >$freeze"
-	set_knob smi_ms=0
-	# The C library's start varies a little with the addresses; a handler is 150.
-	(($(smm_leaks 0) > 100)) || fail "SMM left no trace"
-	(($(smm_leaks 1) < 100)) || fail "SMM was counted while frozen"
+	count_long_run
+	quiet=$branches
+	set_knob smi_ms=1
+	echo 0 >$freeze
+	count_long_run
+	((branches > quiet)) || fail "SMM left no trace"
+	echo 1 >$freeze
+	count_long_run
+	expect_eq "$branches" "$quiet" "the count with frozen counters"
 }
 
 spec_lock_map()
@@ -184,11 +182,10 @@ spec_lock_map()
 frequency_and_idle()
 {
 	need_machine "${intel[@]}"
-	succeed perf stat -x, -C 1 -e msr/tsc/,msr/aperf/,msr/mperf/,cstate_core/c6-residency/ \
-		sleep 0.5
+	succeed perf stat -x, -a -e msr/aperf/,msr/mperf/,cstate_core/c6-residency/ sleep 1
 	mapfile -t counts < <(cut -d, -f1 <<<"$err")
-	((counts[1] > counts[2])) || fail "APERF is not ahead of MPERF: $err"
-	((counts[3] > 0 && counts[2] < counts[0])) || fail "the CPU was never idle: $err"
+	((counts[0] > 0 && counts[1] > 0 && counts[2] > 0)) || fail "one stood still: $err"
+	(($(rdmsr -u 0xe7) < $(rdmsr -u 0xe8))) || fail "APERF is not ahead of MPERF"
 }
 
 check "perf counts a known program on CPU 0" counts_known_program 0 1 0

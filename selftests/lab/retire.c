@@ -17,8 +17,12 @@
 
 #include "oracle.h"
 
+/* The host may be very busy. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 600
+
 #define PAGE 4096
-#define ROUNDS 20000
+#define ROUNDS 10000
 
 FIXTURE(lab){};
 

@@ -14,7 +14,6 @@
 #define SELECT_GUEST_ONLY BIT(40)
 #define SELECT_HOST_ONLY BIT(41)
 #define SELECT_VALID 0xb0fffd7ffffULL
-#define STATUS_LBR_FROZEN BIT(58)
 #define LS_CFG_NO_SPEC_LOCK_MAP BIT(54)
 
 /* What stays counted when speculation past a lock is rolled back, and how often it is. */
@@ -108,8 +107,7 @@ static enum msr_result amd_write_msr(struct x86_cpu *x86, uint32_t msr, uint64_t
 		return write_control(x86, &pmu->global_control, value, counters);
 	if (msr != MSR_GLOBAL_STATUS_CLR)
 		return MSR_UNKNOWN;
-	if (value & ~(counters | STATUS_LBR_FROZEN))
-		return MSR_FAULT;
+	/* Linux writes ones to the reserved bits too. */
 	pmu->global_status &= ~value;
 	return MSR_DONE;
 }
