@@ -53,6 +53,8 @@ static int check_options(void)
 	if (output.by && (trace_event || output.slow_only))
 		return pmk_fail(
 			"this format lists passes, and has no place for --by; leave that out, or use --format table or json");
+	if (output.histogram && output.by > PMK_BY_REGION)
+		return pmk_fail("--histogram draws whole regions; leave out --by");
 	if (output.histogram && (trace_event || output.format != PMK_FORMAT_TABLE))
 		return pmk_fail(
 			"--histogram draws on a terminal; leave out --format, or use --plot");

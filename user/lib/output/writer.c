@@ -58,12 +58,12 @@ void pmk_put_newline(struct pmk_writer *writer)
 		pmk_writer_drain(writer);
 }
 
+#define TENS(n) #n "0" #n "1" #n "2" #n "3" #n "4" #n "5" #n "6" #n "7" #n "8" #n "9"
+
 char *pmk_long_digits(char *next, uint64_t value)
 {
-	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-				    "25262728293031323334353637383940414243444546474849"
-				    "50515253545556575859606162636465666768697071727374"
-				    "75767778798081828384858687888990919293949596979899";
+	static const char pairs[] = TENS(0) TENS(1) TENS(2) TENS(3) TENS(4) TENS(5) TENS(6) TENS(7)
+		TENS(8) TENS(9);
 	/* Twice the room, so that the copy can have a fixed size. */
 	char digits[2 * PMK_MAX_DIGITS];
 	char *end = digits + PMK_MAX_DIGITS, *first = end;
