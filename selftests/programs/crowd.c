@@ -2,7 +2,7 @@
 /*
  * crowd THREADS CALLS [EARLY]
  *
- * Thread number n, from 1, calls work(n) CALLS times and prints its thread id
+ * Each thread calls work(n) CALLS times, with its own n from 1 to 4, and prints its id
  * and the instructions of one call as JSON. With EARLY, so many threads start,
  * "ready" is printed, and nothing more happens until standard input has a line.
  */
@@ -48,7 +48,7 @@ int main(int argc, char **argv)
 	for (long i = 0; i < nr_threads; i++) {
 		if (i == early && (puts("ready") < 0 || fflush(stdout) || getchar() == EOF))
 			errx(1, "nobody said go");
-		if (pthread_create(&threads[i], NULL, call_work, (void *)(i + 1)))
+		if (pthread_create(&threads[i], NULL, call_work, (void *)(i % 4 + 1)))
 			errx(1, "cannot start a thread");
 	}
 	for (long i = 0; i < nr_threads; i++)
