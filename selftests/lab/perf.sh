@@ -157,7 +157,7 @@ smm_leaks_unless_frozen()
 	defer eval "echo $(<$freeze) >$freeze"
 	count_long_run
 	quiet=$branches
-	set_knob smi_ms=1
+	set_knob smi_ms=5
 	echo 0 >$freeze
 	count_long_run
 	((branches > quiet)) || fail "SMM left no trace"

@@ -15,6 +15,7 @@
 
 #define DEBUGCTL_FREEZE_IN_SMM BIT(14)
 #define NSEC_PER_MSEC 1000000ULL
+#define LONGEST_SPIN_NS (5 * NSEC_PER_MSEC)
 
 /* The firmware's handler. */
 #define SMM_INSTRUCTIONS 1000
@@ -39,8 +40,11 @@ static void run_smm(struct x86_cpu *x86, enum mode mode, uint64_t start_ns)
 	uint64_t end_ns = start_ns + knobs.smi_us * 1000, now = clock_ns();
 	struct cpu *cpu = x86->cpu;
 
-	if (now < end_ns)
+	/* A busy host would stretch a short sleep many times over. */
+	if (end_ns > now + LONGEST_SPIN_NS)
 		g_usleep((end_ns - now) / 1000);
+	while (clock_ns() < end_ns)
+		;
 	if (x86->pmu.debug_control & DEBUGCTL_FREEZE_IN_SMM)
 		return;
 	tally_add(cpu, mode, TALLY_PHANTOM, SMM_INSTRUCTIONS);
