@@ -51,29 +51,19 @@ scenario()
 	expect_traced 2
 }
 
-# Moves a process from CPU to CPU for as long as it lives.
-shuffle()
-{
-	local pid cpu=0
-
-	read -r pid <"$1"
-	while taskset -pc $((cpu ^= 1)) "$pid" &>/dev/null; do :; done
-}
-
-# Stepping so far would take minutes, so stepping() compares fewer rounds.
 loop_with_interrupts_and_migration()
 {
 	need_trace
 	(($(nproc) > 1)) || skip "needs two CPUs"
 	! in_lab || set_knob irq_hz=5000
 	mkfifo ready
-	shuffle ready &
+	"$programs/shuffle" <ready &
 	defer reap $!
 	trace -e "$exact_events" --format jsonl -o counts.jsonl --ready-fd 9 \
-		--start loop_head --end loop_head_end -- "$known" loop_head 100000 3 9>ready
-	expect_traced 3 '.taken == 99999'
-	expect_loop_branches $((3 * 99999))
-	expect_exact counts.jsonl 3
+		--start loop_head --end loop_head_end -- "$known" loop_head 100000 5 9>ready
+	expect_traced 5 '.taken == 99999'
+	expect_loop_branches $((5 * 99999))
+	expect_exact counts.jsonl 5
 	expect_json counts.jsonl 'any(.noise.irqs > 0) and any(.noise.migrations > 0)'
 }
 

@@ -12,14 +12,14 @@
 readonly LLVM=/usr/lib/llvm-19/bin
 lab=${PMK_SOURCE-}/scripts/lab
 
-# Leaves pie, fixed and their traces in the folder above each case's.
+# Leaves pie, fixed and their traces in the folder above each case's. AutoFDO cannot read DWARF 5.
 prepare()
 {
 	local folder=${PWD%/*} source=$PMK_SOURCE/selftests/programs/branchy.c
 
 	"$PMK_SOURCE/scripts/setup" optimizers
-	"$lab" cc --machine neoverse -O2 -g -Wl,-q -o "$folder/pie" "$source"
-	"$lab" cc --machine neoverse -O2 -g -Wl,-q -no-pie -o "$folder/fixed" "$source"
+	"$lab" cc --machine neoverse -O2 -gdwarf-4 -Wl,-q -o "$folder/pie" "$source"
+	"$lab" cc --machine neoverse -O2 -gdwarf-4 -Wl,-q -no-pie -o "$folder/fixed" "$source"
 	# shellcheck disable=SC2016 # the guest's shell expands it
 	succeed "$lab" run --machine neoverse --share "$folder" -- sh -ec 'for name in pie fixed; do
 		pmk trace --function main --save "$0/$name.pmk" -- "$0/$name" 3; done' "$folder"
@@ -34,7 +34,7 @@ decode()
 # Functions in LLVM's text format are NAME:SAMPLES:CALLS. Each round calls sift() 999 times.
 expect_hot_function()
 {
-	expect_match "$(grep '^[a-z]' "$1" | sort -t: -k2,2nr | head -n 1)" "^sift:[0-9]+:${2-2997}$"
+	expect_match "$(grep '^[a-z]' "$1" | sort -t: -k2,2nr | head -n 1)" "^sift:[0-9]+:2997$"
 }
 
 llvm()
@@ -57,7 +57,7 @@ autofdo()
 	decode "$1" autofdo
 	succeed create_llvm_prof --binary "../$1" --profiler text --profile profile --format text \
 		--out result
-	expect_hot_function result '[0-9]+'
+	expect_hot_function result
 }
 
 # Its lines are: 1 FROM OFFSET 1 TO OFFSET MISPREDICTIONS COUNT.
@@ -65,7 +65,8 @@ bolt()
 {
 	decode "$1" bolt
 	succeed "$LLVM/perf2bolt" --pa -p profile -o result "../$1"
-	expect_match "$out" 'mismatching disassembled function contents: 0 '
+	# BOLT has no blocks for the stubs in the PLT, which random() is called through 3,000 times.
+	expect_match "$out" 'mismatching disassembled function contents: 30[0-9][0-9] '
 	expect_match "$(awk '{ sum[$2] += $8 } END { for (name in sum) print sum[name], name }' result |
 		sort -nr | head -n 1)" ' sift/'
 	succeed "$LLVM/llvm-bolt" "../$1" -data result -reorder-blocks ext-tsp -o optimized

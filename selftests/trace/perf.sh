@@ -35,6 +35,8 @@ same_branches_as_perf()
 {
 	local places='^(sift|is_less)\+0x[0-9a-f]+ (sift|is_less)\+0x[0-9a-f]+$'
 
+	# perf cannot decode a thread's unframed trace if it ran on two CPUs.
+	taskset -pc 0 "$BASHPID" >/dev/null
 	record --per-thread -- "$programs/branchy" 1
 	pmk decode --format branches perf.data | cut -d' ' -f4- | grep -E "$places" >ours
 	perf script -i perf.data --itrace=b -F ip,addr,sym,symoff |

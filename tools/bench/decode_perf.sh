@@ -15,9 +15,10 @@ itrace=--itrace=i${PERIOD}il$DEPTH
 
 use_linux_drivers
 export HOME=$tmp
-quietly perf record -o perf.data -e "$cs_etm" --per-thread -- "$programs/branchy" 20 >/dev/null
+quietly taskset -c 0 perf record -o perf.data -e "$cs_etm" --per-thread -- \
+	"$programs/branchy" 10 >/dev/null
 remove_linux_drivers
-insmod "$PMK_BUILD/kmod/pmk.ko"
+insmod "$PMK_MODULE"
 
 script=$(retired sh -c "perf script $itrace -F ip,brstack >stacks")
 inject=$(retired perf inject $itrace --strip -i perf.data -o injected.data)

@@ -2,11 +2,10 @@
 /* A perf.data, or a saved run with its trace and images. */
 #include "../../unit/traces.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void test(const uint8_t *data, size_t size)
 {
 	static const char *const formats[] = { "json", "branches", "brstack", "autofdo" };
 
-	enter_scratch_until_exit();
 	write_program("program", 1);
 	write_file("input", data, size);
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
@@ -14,5 +13,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		decode_once("input", &request, false);
 	}
-	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return fuzz_in_scratch(test, data, size);
 }

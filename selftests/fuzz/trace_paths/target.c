@@ -4,14 +4,13 @@
 
 #define CODE_SIZE 64
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void test(const uint8_t *data, size_t size)
 {
 	struct bytes trace = { 0 };
 	struct program program;
 
 	if (size < CODE_SIZE)
-		return 0;
-	enter_scratch_until_exit();
+		return;
 	make_program(&program, 1);
 	memcpy(&AT(&program, 0x4008a4), data, CODE_SIZE);
 	write_file("program", &program, sizeof(program));
@@ -19,5 +18,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	write_snapshot(&trace, "source_data");
 	DECODE(".", "ranges");
 	DECODE(".", "branches");
-	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return fuzz_in_scratch(test, data, size);
 }

@@ -257,6 +257,21 @@ static int write_profile(struct pmk_formatter *formatter, const struct dialect *
 	return ret;
 }
 
+static void warn_of_dwarf_5(const struct pmk_formatter *formatter)
+{
+	const struct pmk_binary *binary = formatter->binary;
+	Dwarf *dwarf = binary ? dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL) : NULL;
+	Dwarf_Half version = 0;
+	Dwarf_CU *unit;
+
+	if (dwarf && !dwarf_get_units(dwarf, NULL, &unit, &version, NULL, NULL, NULL) &&
+	    version >= 5)
+		formatter->options->warn(
+			"AutoFDO 0.19 makes an empty profile for %s, which has DWARF 5; build it with -gdwarf-4",
+			binary->path);
+	dwarf_end(dwarf);
+}
+
 static int write_autofdo(struct pmk_formatter *formatter)
 {
 	static const struct dialect dialect = {
@@ -267,6 +282,7 @@ static int write_autofdo(struct pmk_formatter *formatter)
 		.relative = true,
 	};
 
+	warn_of_dwarf_5(formatter);
 	return write_profile(formatter, &dialect);
 }
 

@@ -52,7 +52,8 @@ struct pmk_slot *pmk_hash_slot(struct pmk_hash *hash, uint64_t a, uint64_t b);
 void pmk_hash_release(struct pmk_hash *hash, void (*release)(void *pointer));
 
 #define pmk_hash_for_each(slot, hash)                                                             \
-	for (struct pmk_slot *slot = (hash)->slots; slot != (hash)->slots + (hash)->size; slot++) \
+	for (struct pmk_slot *slot = (hash)->slots; slot && slot != (hash)->slots + (hash)->size; \
+	     slot++)                                                                              \
 		if (slot->count)
 
 /* Zeroed memory for free(), which starts on a cache line. */

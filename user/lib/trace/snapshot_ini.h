@@ -37,9 +37,9 @@ const char *pmk_ini_need(const struct pmk_ini *ini, const char *section, const c
 int pmk_ini_number(const struct pmk_ini *ini, const char *section, const char *key,
 		   uint64_t *number);
 
-#define pmk_ini_for_each(entry, ini, name)                       \
-	for (const struct pmk_ini_entry *entry = (ini)->entries; \
-	     entry != (ini)->entries + (ini)->count; entry++)    \
+#define pmk_ini_for_each(entry, ini, name)                             \
+	for (const struct pmk_ini_entry *entry = (ini)->entries;       \
+	     entry && entry != (ini)->entries + (ini)->count; entry++) \
 		if (!strcasecmp(entry->section, name))
 
 #endif /* PMK_SNAPSHOT_INI_H */
