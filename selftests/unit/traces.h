@@ -299,21 +299,6 @@ static inline void enter_scratch(void)
 	setenv("HOME", scratch, true);
 }
 
-/* libFuzzer's own paths are relative, so it gets its folder back after each input. */
-static inline int fuzz_in_scratch(void (*test)(const uint8_t *data, size_t size),
-				  const uint8_t *data, size_t size)
-{
-	__autoclose int home = open(".", O_PATH | O_CLOEXEC);
-
-	if (!scratch[0]) {
-		enter_scratch();
-		atexit(leave_scratch);
-	}
-	must(chdir(scratch));
-	test(data, size);
-	return fchdir(home);
-}
-
 /* What the last decoding gave. */
 static struct result {
 	int status;

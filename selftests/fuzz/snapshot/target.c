@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A snapshot's files, one after the other, with a form feed after each but the trace. */
-#include "../../unit/traces.h"
+#include "../decoding.h"
 
 static void test(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A perf.data, or a saved run with its trace and images. */
-#include "../../unit/traces.h"
+#include "../decoding.h"
 
 static void test(const uint8_t *data, size_t size)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The fast path against the full decoder. An input is some code, and then trace. */
-#include "../../unit/traces.h"
+#include "../decoding.h"
 
 #define CODE_SIZE 64
 
