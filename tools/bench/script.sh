@@ -32,9 +32,9 @@ mapfile -t groups < <(nm "$bench/batches" |
 	awk '/ T tiny(_end)?$/ { print "--event={mem:0x" $1 ":x,instructions:u,branches:u}:S" }')
 for size in "$FEW" "$MANY"; do
 	quietly perf record -q -B -N -m 16M -c 1 "${groups[@]}" -o "$size.perf" -- \
-		"$bench/batches" call "$size" cost
+		"$bench/batches" call "$size" "$BATCH" cost
 	quietly pmk count -e instructions,branches --start tiny --end tiny_end \
-		--save "$size.pmk" -- "$bench/batches" call "$size" cost
+		--save "$size.pmk" -- "$bench/batches" call "$size" "$BATCH" cost
 done
 
 echo "Instructions to read back a pass with two events"
