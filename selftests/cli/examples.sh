@@ -3,7 +3,7 @@
 #
 # Each example runs, and shows what it promises.
 #
-# make test: skylake neoverse
+# make test-all: skylake neoverse
 
 # shellcheck source=selftests/cli/libcli.sh
 . "${0%/*}/libcli.sh"

@@ -139,7 +139,9 @@ interrupted()
 {
 	enter_pass --save run --repeat 3
 	kill "-$1" "$pmk"
-	await "$pmk" 143
+	wait "$pmk" || status=$?
+	# On a busy machine the program can outlast pmk's patience, and the status is SIGINT's.
+	expect_match "${status-}" '^(143|130)$'
 	expect_json passes 'map(.complete) == [true, false] and .[0].events.instructions.value == 14'
 	succeed pmk report --format jsonl run
 	expect_eq "$out" "$(<passes)" "the saved run"

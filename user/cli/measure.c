@@ -17,7 +17,7 @@
 #include "save/save.h"
 
 #define QUIET_SECONDS 2
-#define LOG_SECONDS 30
+#define LOG_SECONDS 15
 
 bool cli_report_shows_losses;
 
@@ -119,7 +119,7 @@ static void show_progress(uint64_t passes, uint64_t instructions)
 		return;
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	if (!due)
-		due = now.tv_sec + QUIET_SECONDS;
+		due = now.tv_sec + (terminal ? QUIET_SECONDS : LOG_SECONDS);
 	if (now.tv_sec < due)
 		return;
 	if (!terminal)

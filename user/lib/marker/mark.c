@@ -17,7 +17,7 @@
 
 #define QUIET_PAIRS 32
 #define MAX_PAIRS 10000
-#define PATIENCE_MS 1000
+#define PATIENCE_MS 5000
 /* A call site remembers its region, or -1, plus this; so 0 is a new site. */
 #define SITE_BIAS 2
 
