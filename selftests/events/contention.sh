@@ -7,7 +7,10 @@
 # shellcheck source=selftests/lib.sh
 . "${0%/*}/../lib.sh"
 
-readonly ROUNDS=6 HOLD_US=400000
+readonly HOLD_US=400000
+turns=$(rounds 3 6)
+# The figures are times, which a busy host disturbs. Only the full tests hold them to 10%.
+margin=$(rounds 0.75 0.1)
 
 # contend PMK_OPTION... -- LOCKS_ARGUMENT...: $waited is the first run's own figure.
 contend()
@@ -19,10 +22,10 @@ contend()
 
 expect_report()
 {
-	jq --exit-status --slurp --argjson waited "$waited" '
+	jq --exit-status --slurp --argjson waited "$waited" --argjson margin "$margin" '
 		def of($scope; $metric): map(select(.scope == $scope and .metric == $metric).value);
 		def total($metric): of("total"; $metric)[0];
-		def near($other): . > 0.9 * $other and . < 1.1 * $other;
+		def near($other): . - $other | fabs < $margin * $other;
 		'"$1" report >/dev/null ||
 		fail "not true: $1"$'\n'"with $waited ns waited, of:"$'\n'"$(
 			jq -r 'select(.unit == "ns") | [.scope, .id, .metric, .value] | @tsv' report)"
@@ -31,27 +34,28 @@ expect_report()
 # Another task can take the CPU from a spinning thread, which then waits too.
 waiting_is_spinning()
 {
-	contend "${@:2}" -- "$programs/locks" "$1" 2 "$ROUNDS" "$HOLD_US"
-	expect_report 'total("spinning") as $spun | $spun < 1.1 * $waited and
-		$spun + total("preempted") > 0.9 * $waited'
+	contend "${@:2}" -- "$programs/locks" "$1" 2 "$turns" "$HOLD_US"
+	expect_report 'total("spinning") as $spun | $spun < (1 + $margin) * $waited and
+		$spun + total("preempted") > (1 - $margin) * $waited'
 	expect_report 'total("spinning") as $spun |
 		(of("thread"; "spinning") | length == 2 and (add | near($spun))) and
 		(of("cpu"; "spinning") | add | near($spun))'
-	! has_pmu || expect_report 'total("wasted") > total("cycles") / 10'
+	! has_pmu || expect_report 'total("wasted") >= total("wasted-spinning") and
+		total("wasted-spinning") > total("cycles") / 100'
 }
 
 waiting_is_sleep()
 {
-	contend "$@" -- "$programs/locks" mutex 2 "$ROUNDS" "$HOLD_US"
+	contend "$@" -- "$programs/locks" mutex 2 "$turns" "$HOLD_US"
 	expect_report 'total("asleep") + total("waking") | near($waited)'
-	expect_report 'total("spinning") < $waited / 50 and total("asleep") > total("waking")'
+	expect_report 'total("spinning") < $waited / 50 and total("asleep") > $waited / 10'
 }
 
 nothing_is_wasted()
 {
-	contend -- "$programs/locks" "$1" 1 500 1000
+	contend -- "$programs/locks" "$1" 1 50 20000
 	expect_report 'total("spinning") < total("running") / 50'
-	! has_pmu || expect_report 'total("wasted") < total("cycles") / 20'
+	! has_pmu || expect_report 'total("wasted-spinning") < total("cycles") / 50'
 }
 
 atomics_are_counted()

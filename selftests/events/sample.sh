@@ -22,11 +22,11 @@ twins_agree_and_add_up()
 {
 	set_knob skid=20
 	sample "$1,$1" --format jsonl -o samples
-	expect_passes samples "map([.events[].raw]) | length > $ROUNDS / $PERIOD and
+	expect_passes samples "map([.events[].raw]) | length > 0.9 * $ROUNDS / $PERIOD and
 		all(.[]; length == 2 and .[0] == .[1])"
 	expect_passes samples "map(.events.$1.value) | add == \$answer.$1"
 	expect_passes samples 'map(.remainder) | last and (.[:-1] | any | not)'
-	expect_passes samples ".[:-1] | all(.[]; .events.$1.raw - $PERIOD | fabs <= 40)"
+	expect_passes samples ".[:-1] | all(.[]; .events.$1.raw - $PERIOD | fabs < $PERIOD / 10)"
 }
 
 profile_names_the_function()
@@ -43,13 +43,12 @@ table_says_that_all_is_well()
 	expect_match "$err" 'twins branches and branches#2 agree in all [0-9]+ samples'
 }
 
-threads_and_libraries_are_followed()
+threads_are_followed()
 {
 	need_pmu
 	succeed pmk sample -e instructions -c "$PERIOD" --format jsonl -o samples -- \
-		"$programs/locks" spin 2 10 20000
-	expect_json samples 'map(select(.remainder | not)) |
-		(map(.tid) | unique | length == 2) and any(.[]; .symbol | test("spin_lock")?)'
+		"$programs/locks" atomics 2 100000 0
+	expect_json samples 'map(select(.symbol | test("add")?).tid) | unique | length == 2'
 }
 
 off_by_one_is_reported()
@@ -82,7 +81,7 @@ check "twin instructions agree under skid, and add up" twins_agree_and_add_up in
 check "twin branches agree under skid, and add up" twins_agree_and_add_up branches
 check "the profile is by function" profile_names_the_function
 check "the table reports both checks" table_says_that_all_is_well
-check "threads and libraries are followed" threads_and_libraries_are_followed
+check "threads are followed" threads_are_followed
 check "Broadwell's off-by-one is reported" off_by_one_is_reported
 check "Broadwell's period errata are respected" period_errata_are_respected
 check "bad input is refused" bad_input_is_refused

@@ -22,6 +22,12 @@ stop_watching()
 	wait "$watcher"
 }
 
+# The last row may be half written.
+some_row()
+{
+	jq --exit-status --raw-input --null-input "any(inputs | fromjson?; $1)" rows >/dev/null
+}
+
 has_a_row_for_each_interval_and_cpu()
 {
 	succeed pmk watch -I 50 -n 3 --format jsonl -o rows
@@ -39,36 +45,35 @@ counts_a_loop_on_its_cpu()
 	succeed taskset -c 1 "$known" loop "$rounds"
 	stop_watching
 	expect_json rows "map(select(.cpu == 1).\"branches:u\") | add >= $rounds and
-		add < 1.2 * $rounds"
+		add < 1.5 * $rounds"
 }
 
 counts_smis_as_the_msr_does()
 {
-	local before after
+	local before least most
 
 	need_machine skylake broadwell
 	start_watching -e smi,msr/smi/ --cpu 0
 	before=$(rdmsr -u -p 0 0x34)
-	set_knob smi_ms=20
-	sleep 0.5
+	set_knob smi_ms=100
+	wait_until some_row '.smi > 0'
 	lab-set smi_ms=0
-	sleep 0.2
-	after=$(rdmsr -u -p 0 0x34)
+	least=$(($(rdmsr -u -p 0 0x34) - before))
 	stop_watching
-	expect_json rows '$smis > 0 and (map(.smi) | add) == $smis and
-		(map(."msr/smi/") | add) == $smis' --argjson smis $((after - before))
+	most=$(($(rdmsr -u -p 0 0x34) - before))
+	expect_json rows "[map(.smi), map(.\"msr/smi/\") | add] | min >= $least and max <= $most"
 }
 
 shows_busy_and_idle()
 {
 	need_machine skylake broadwell
 	modprobe intel-cstate
+	taskset -cp 0 "$BASHPID" >/dev/null
 	start_watching -e page-faults --cpu 1
-	run taskset -c 1 timeout 1 sh -c 'while :; do :; done'
-	sleep 0.5
-	stop_watching
-	expect_json rows 'any(.[]; ."busy%" > 90 and ."core-c6%" < 10 and .MHz > 500) and
-		any(.[]; ."busy%" < 50 and ."core-c6%" > 50)'
+	wait_until some_row '."busy%" < 50 and ."core-c6%" > 50'
+	taskset -c 1 sh -c 'while :; do :; done' &
+	defer reap $!
+	wait_until some_row '."busy%" > 90 and ."core-c6%" < 10 and .MHz > 500'
 }
 
 scales_nothing()

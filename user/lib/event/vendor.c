@@ -118,7 +118,7 @@ static bool encodes_as(const struct pmk_model *model, const char *name, uint64_t
 	       !((encoding.config ^ config) & pmk_identity_fields(model->core));
 }
 
-/* Some masks change the event's code and some cannot be combined, so libpfm4 encodes each guess. */
+/* Some masks cannot be combined, so libpfm4 encodes each guess. */
 static bool event_defines(const struct pmk_model *model, const pfm_event_info_t *event,
 			  uint64_t config)
 {
@@ -141,14 +141,22 @@ static bool event_defines(const struct pmk_model *model, const pfm_event_info_t 
 	return encodes_as(model, combined, config);
 }
 
-bool pmk_vendor_defines(const struct pmk_model *model, uint64_t config)
+/* Tries the events whose own code has @config's under @mask. */
+static bool any_event_defines(const struct pmk_model *model, uint64_t config, uint64_t mask)
 {
 	pfm_event_info_t event;
 
 	for (int i = open_table(model); i >= 0; i = pfm_get_event_next(i))
-		if (get_event(i, &event) && event_defines(model, &event, config))
+		if (get_event(i, &event) && !((event.code ^ config) & mask) &&
+		    event_defines(model, &event, config))
 			return true;
 	return false;
+}
+
+/* A few masks change their event's code, so a miss takes the long way too. */
+bool pmk_vendor_defines(const struct pmk_model *model, uint64_t config)
+{
+	return any_event_defines(model, config, X86_EVENT) || any_event_defines(model, config, 0);
 }
 
 void pmk_vendor_for_each(const struct pmk_model *model,
