@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# make test: skylake nopmu
-# make test-all: pmu
+# make test: skylake
+# make test-all: pmu nopmu
 # shellcheck disable=SC2016 # jq's variables
 
 # shellcheck source=selftests/lib.sh
