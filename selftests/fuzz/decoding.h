@@ -11,6 +11,11 @@ __attribute__((visibility("default"))) const char *__lsan_default_suppressions(v
 	return "leak:operator new";
 }
 
+__attribute__((visibility("default"))) const char *__lsan_default_options(void)
+{
+	return "print_suppressions=0";
+}
+
 /* libFuzzer's own paths are relative, so it gets its folder back after each input. */
 static inline int fuzz_in_scratch(void (*test)(const uint8_t *data, size_t size),
 				  const uint8_t *data, size_t size)

@@ -51,20 +51,29 @@ scenario()
 	expect_traced 2
 }
 
+# Every try must be right. Whether a pass is interrupted and moved is up to the scheduler.
 loop_with_interrupts_and_migration()
 {
+	local try
+
 	need_trace
 	(($(nproc) > 1)) || skip "needs two CPUs"
 	! in_lab || set_knob irq_hz=5000
 	mkfifo ready
-	"$programs/shuffle" <ready &
-	defer reap $!
-	trace -e "$exact_events" --format jsonl -o counts.jsonl --ready-fd 9 \
-		--start loop_head --end loop_head_end -- "$known" loop_head 100000 5 9>ready
-	expect_traced 5 '.taken == 99999'
-	expect_loop_branches $((5 * 99999))
-	expect_exact counts.jsonl 5
-	expect_json counts.jsonl 'any(.noise.irqs > 0) and any(.noise.migrations > 0)'
+	for ((try = 0; try < 30; try++)); do
+		"$programs/shuffle" <ready &
+		defer reap $!
+		trace -e "$exact_events" --format jsonl -o counts.jsonl --ready-fd 9 \
+			--start loop_head --end loop_head_end -- "$known" loop_head 100000 5 9>ready
+		wait $!
+		expect_traced 5 '.taken == 99999'
+		expect_loop_branches $((5 * 99999))
+		expect_exact counts.jsonl 5
+		if jq -es 'any(.noise | .irqs > 0 and .migrations > 0)' counts.jsonl >/dev/null; then
+			return
+		fi
+	done
+	fail "no pass was both interrupted and moved"
 }
 
 stepping()

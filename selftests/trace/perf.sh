@@ -19,14 +19,15 @@ record()
 	use_linux_drivers
 	defer remove_linux_drivers
 	export HOME=$PWD # for the files that perf keeps by build id
-	succeed perf record -o perf.data -e "$cs_etm" "$@"
+	# perf cannot decode a thread's unframed trace if it ran on two CPUs.
+	succeed taskset -c 0 perf record -o perf.data -e "$cs_etm" "$@"
 }
 
 loop()
 {
 	record "$@" -- "$known" loop_head 100000
-	pmk decode --format branches perf.data 2>warnings >branches
-	expect_eq "$(grep -c 'loop_head+0x4 loop_head+0x0$' branches)" 99999 "the taken branches"
+	pmk decode --format branches perf.data 2>warnings >taken
+	expect_eq "$(grep -c 'loop_head+0x4 loop_head+0x0$' taken)" 99999 "the taken branches"
 	expect_eq "$(<warnings)" "" "the warning"
 }
 
@@ -35,8 +36,6 @@ same_branches_as_perf()
 {
 	local places='^(sift|is_less)\+0x[0-9a-f]+ (sift|is_less)\+0x[0-9a-f]+$'
 
-	# perf cannot decode a thread's unframed trace if it ran on two CPUs.
-	taskset -pc 0 "$BASHPID" >/dev/null
 	record --per-thread -- "$programs/branchy" 1
 	pmk decode --format branches perf.data | cut -d' ' -f4- | grep -E "$places" >ours
 	perf script -i perf.data --itrace=b -F ip,addr,sym,symoff |

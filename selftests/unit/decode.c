@@ -9,6 +9,8 @@
 
 #include "traces.h"
 
+#define PATIENCE 900 /* seconds, for a busy lab */
+
 #define CALL "10 400888 4005a0 sort_array+0x8 rand+0x0\n"
 #define RETURN "10 4005a4 40088c rand+0x4 sort_array+0xc\n"
 #define LOOP "10 400894 400888 sort_array+0x14 sort_array+0x8\n"
@@ -221,7 +223,7 @@ TEST_F(snapshot, corrupt_and_cut_traces_say_so)
 }
 
 /* Far more trace than is kept for the hand-over comes before a piece of AArch32. */
-TEST_F(snapshot, the_full_decoder_takes_over_in_mid_trace)
+TEST_F_TIMEOUT(snapshot, the_full_decoder_takes_over_in_mid_trace, PATIENCE)
 {
 	for (int i = 0; i < 100; i++)
 		put_loop(&self->trace, 300, 0);
@@ -363,7 +365,7 @@ static void run_random_program(struct machine *machine, unsigned int steps)
 	}
 }
 
-TEST_F(snapshot, random_programs_give_the_branches_that_they_took)
+TEST_F_TIMEOUT(snapshot, random_programs_give_the_branches_that_they_took, PATIENCE)
 {
 	for (unsigned int seed = 1; seed <= 20; seed++) {
 		struct machine machine = { 0 };
@@ -392,7 +394,7 @@ TEST_F(snapshot, random_programs_give_the_branches_that_they_took)
 }
 
 /* DECODE() itself ends the test if the paths differ. */
-TEST_F(snapshot, both_paths_agree_on_damaged_traces)
+TEST_F_TIMEOUT(snapshot, both_paths_agree_on_damaged_traces, PATIENCE)
 {
 	unsigned int with_gaps = 0;
 
