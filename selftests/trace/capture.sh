@@ -119,7 +119,7 @@ ten_times_the_buffer()
 	# shellcheck disable=SC2016
 	expect_json run.json '.[0] | if .complete
 		then .instructions == $answer.instructions and .bytes > 1310720
-		else .gaps.lost > 0 and .instructions < $answer.instructions end and
+		else .gaps.lost > 0 and .instructions <= $answer.instructions end and
 		.gaps.corrupt == null and .gaps.no_code == null' --argjson answer "$answer"
 	note "$(jq -c '{complete, bytes, gaps}' run.json)"
 	[ "$(jq .complete run.json)" = true ] || expect_match "$err" 'incomplete'

@@ -222,6 +222,17 @@ TEST_F(snapshot, corrupt_and_cut_traces_say_so)
 	EXPECT_HAS(DECODE(".", "llvm", .force = true), "400888->4005a0:2\n");
 }
 
+TEST_F(snapshot, a_misprediction_with_no_speculation_is_corrupt)
+{
+	put_start(&self->trace, SORT);
+	for (int i = 0; i < 100; i++)
+		put_address(&self->trace, SORT);
+	PUT(&self->trace, 0x30);
+	put_loop(&self->trace, 1, 0);
+	write_snapshot(&self->trace, "source_data");
+	EXPECT_STREQ("# 10 gap corrupt\n" CALL RETURN, DECODE(".", "branches"));
+}
+
 /* Far more trace than is kept for the hand-over comes before a piece of AArch32. */
 TEST_F_TIMEOUT(snapshot, the_full_decoder_takes_over_in_mid_trace, PATIENCE)
 {

@@ -16,7 +16,7 @@ itrace=--itrace=i${PERIOD}il$DEPTH
 use_linux_drivers
 export HOME=$tmp
 quietly taskset -c 0 perf record -o perf.data -e "$cs_etm" --per-thread -- \
-	"$programs/branchy" 10 >/dev/null
+	"$programs/branchy" 5 >/dev/null
 remove_linux_drivers
 insmod "$PMK_MODULE"
 

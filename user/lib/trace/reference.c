@@ -30,6 +30,12 @@ uint32_t pmk_reference_read(const void *context, ocsd_vaddr_t address,
 	return size;
 }
 
+static void lose_sync(struct pmk_reference *state)
+{
+	state->had_async = false;
+	state->following = false;
+}
+
 /*
  * OpenCSD reports a range up to each exception, even if no address has come
  * since the synchronization, from wherever it last was. 1.3.3 does so too if
@@ -38,11 +44,14 @@ uint32_t pmk_reference_read(const void *context, ocsd_vaddr_t address,
 static void track_address(struct pmk_reference *state, const ocsd_etmv4_i_pkt *packet,
 			  ocsd_trc_index_t index)
 {
+	state->last_type = packet->type;
 	switch (packet->type) {
 	case ETM4_PKT_I_OVERFLOW:
 	case ETM4_PKT_I_DISCARD:
-		state->had_address = false;
-		state->in_exception = false;
+		lose_sync(state);
+		break;
+	case ETM4_PKT_I_ASYNC:
+		state->had_async = true;
 		break;
 	case ETM4_PKT_I_EXCEPT:
 		state->in_exception = packet->exception_info.addr_interp != EXCEPTION_AT_TARGET;
@@ -60,7 +69,7 @@ static void track_address(struct pmk_reference *state, const ocsd_etmv4_i_pkt *p
 	case ETM4_PKT_I_TRACE_INFO:
 		state->had_address &= state->following;
 		state->in_exception &= state->following;
-		state->following = true;
+		state->following = state->had_async;
 		break;
 	default:
 		break;
@@ -86,6 +95,22 @@ static void refuse_q_elements(struct pmk_stream *stream)
 	stream->flow.trace->failed = true;
 }
 
+/* A unit that does not speculate has nothing to take back. OpenCSD 1.3.3 can crash if it tries. */
+static bool is_impossible(const struct pmk_stream *stream, const ocsd_etmv4_i_pkt *packet)
+{
+	return packet->type >= ETM4_PKT_I_CANCEL_F1 && packet->type <= ETM4_PKT_I_CANCEL_F3 &&
+	       !stream->unit.idr[8] && stream->reference.following;
+}
+
+/* The decoder gets each packet after its monitor, and once reset it ignores this one. */
+static void drop_packet(struct pmk_stream *stream, ocsd_trc_index_t index)
+{
+	if (!is_muted(stream, index))
+		pmk_flow_gap(&stream->flow, PMK_GAP_CORRUPT);
+	pmk_opencsd.dt_process_data(stream->full_tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
+	lose_sync(&stream->reference);
+}
+
 void pmk_reference_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
 			  const void *data, uint32_t size, const uint8_t *bytes)
 {
@@ -100,11 +125,13 @@ void pmk_reference_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_i
 	} else if (stream->unit.protocol == PMK_PROTOCOL_ETMV3) {
 		if (((const ocsd_etmv3_pkt *)data)->type == ETM3_PKT_NOTSYNC)
 			pmk_stream_skipped(stream, PMK_GAP_UNSYNCED, bytes, size);
-	} else if (packet->type < ETM4_PKT_I_ATOM_F6 || packet->type > ETM4_PKT_I_ASYNC) {
+	} else {
 		track_address(&stream->reference, packet, index);
 		if (packet->type == ETM4_PKT_I_Q)
 			refuse_q_elements(stream);
-		if (!is_muted(stream, index))
+		if (is_impossible(stream, packet))
+			drop_packet(stream, index);
+		else if (packet->type > ETM4_PKT_I_ASYNC && !is_muted(stream, index))
 			pmk_stream_watch(stream, packet, bytes, size);
 	}
 }
@@ -176,8 +203,11 @@ ocsd_datapath_resp_t pmk_reference_element(const void *context, ocsd_trc_index_t
 	struct pmk_reference *state = &stream->reference;
 	const ocsd_pe_context *pe = &element->context;
 
-	if (element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC)
-		state->following = false;
+	if (element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC) {
+		lose_sync(state);
+		/* It says so only at the next packet, which may be the one that it waits for. */
+		state->had_async = state->last_type == ETM4_PKT_I_ASYNC;
+	}
 	if (element->elem_type == OCSD_GEN_TRC_ELEM_PE_CONTEXT)
 		pmk_stream_context(stream, pe->ctxt_id_valid ? &pe->context_id : NULL,
 				   pe->vmid_valid ? &pe->vmid : NULL, is_muted(stream, index));

@@ -236,7 +236,10 @@ static int store_end(struct pmk_sink *sink, const struct pmk_outcome *outcome)
 		*(ret ? &store->capture->unread_images : &store->capture->images) += 1;
 	}
 	forget_files(store);
-	return store->next->end(store->next, outcome);
+	if (store->next->end(store->next, outcome))
+		return -1;
+	store->capture->outcome = *outcome;
+	return 0;
 }
 
 static int store_begin(struct pmk_sink *sink, const struct pmk_run *run)

@@ -34,6 +34,7 @@ struct pmk_capture {
 	uint64_t passes_with_gaps;
 	uint64_t images;
 	uint64_t unread_images;
+	struct pmk_outcome outcome; /* zeros until the run is saved */
 };
 
 /* A sink that passes a run on to @next, and adds its images. It closes @next, even if it fails. */

@@ -58,6 +58,8 @@ struct pmk_fast {
 };
 
 struct pmk_reference {
+	ocsd_etmv4_i_pkt_type last_type;
+	bool had_async;
 	bool following; /* it has synchronized */
 	bool had_address;
 	bool in_exception;
