@@ -110,8 +110,18 @@ static void by_handler(void)
 	leave_twice(raise_signal, SIGUSR1);
 }
 
+/* The first throw binds symbols and sorts tables, which would take long to step. */
+static void throw_once(void)
+{
+	try {
+		throw 1;
+	} catch (int) {
+	}
+}
+
 static void by_throw(void)
 {
+	throw_once();
 	for (int i = 0; i < 2; i++) {
 		try {
 			through([](long) { throw 1; }, 0);
@@ -124,12 +134,10 @@ static void by_throw(void)
 /* Neither leaves through(). */
 static void caught_inside(void)
 {
+	throw_once();
 	through(
 		[](long) {
-			try {
-				throw 1;
-			} catch (int) {
-			}
+			throw_once();
 			if (!sigsetjmp(landing, 0))
 				jump_out(0);
 		},

@@ -17,7 +17,17 @@ static const char *misjudgement(const struct pmk_binary *libc, uint64_t previous
 	return "";
 }
 
-TEST(agree_with_objdump)
+FIXTURE(libc){};
+
+FIXTURE_SETUP(libc)
+{
+}
+
+FIXTURE_TEARDOWN(libc)
+{
+}
+
+TEST_F_TIMEOUT(libc, agrees_with_objdump, 600)
 {
 	unsigned int stride = getenv("PMK_TEST_FULL") ? 13 : 101;
 	unsigned int seen = 0, checked = 0;

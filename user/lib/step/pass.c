@@ -266,6 +266,9 @@ static bool has_left_frame(const struct step_thread *thread, const struct step_p
 	if (after->sp > pass->caller_sp)
 		return true;
 
+	/* The function's own frame is gone, so this call is its caller's, as in a catch. */
+	if (kind == STEP_CALL && thread->regs.sp == pass->caller_sp && pass->had_frame)
+		return true;
 	/* Where calls push nothing, a jump at the caller's depth is just a tail call. */
 	if (after->sp == pass->caller_sp)
 		return !pass->frameless_calls &&
@@ -291,6 +294,8 @@ void step_passes_leave_frames(struct step_engine *engine, struct step_thread *th
 			pass->frameless_calls++;
 		else if (thread->insn.kind == STEP_RETURN && after->sp == pass->caller_sp)
 			pass->frameless_calls--;
+		else if (after->sp < pass->caller_sp && !pass->frameless_calls)
+			pass->had_frame = true;
 	}
 }
 

@@ -44,6 +44,7 @@ struct step_pass {
 	/* Of a function: */
 	uint64_t return_address;
 	uint64_t caller_sp;
+	bool had_frame;
 	uint64_t frameless_calls; /* made at the caller's depth, and yet to return */
 };
 
