@@ -31,6 +31,7 @@ void pmk_aim_all(struct pmk_cpu *cpu)
 {
 	struct pmk_pass *pass;
 
+	cpu->has_stale_triggers = false;
 	for_each_pass(pass, cpu->thread) {
 		for_each_trigger(trigger, cpu, pass) {
 			trigger->pass = pass;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Turns an OPEN request into a session's settings, refusing what makes no sense. */
+#include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/log2.h>
 #include <linux/security.h>
 #include <linux/sizes.h>
+#include <net/sock.h>
 
 #include "arch/arch.h"
 #include "config.h"
@@ -13,6 +15,8 @@
 #define DEFAULT_BUFFER_SIZE SZ_4M
 #define MAX_TOTAL_BUFFER_SIZE SZ_2G
 #define MAX_CPU_LIST 4096
+/* A leader of kernel mode must not overflow again within its own interrupt. */
+#define MIN_KERNEL_PERIOD 10000
 
 static const struct nla_policy point_policy[PMK_A_POINT_MAX + 1] = {
 	[PMK_A_POINT_FILE] = { .type = NLA_U32 },
@@ -108,9 +112,13 @@ static int check_kernel_region(const struct pmk_region *region, struct netlink_e
 	if (region->kind != PMK_REGION_FUNCTION)
 		return pmk_refuse(extack, -EINVAL,
 				  "only a whole kernel function can be a region; use --function");
-	if (!capable(CAP_SYS_ADMIN))
+	if (!pmk_session.is_admin)
 		return pmk_refuse(extack, -EPERM,
 				  "a kernel region needs CAP_SYS_ADMIN; run pmk as root");
+	if (IS_ENABLED(CONFIG_ARM64_PSEUDO_NMI) && pmk_session.sample_period)
+		return pmk_refuse(
+			extack, -EOPNOTSUPP,
+			"with pseudo-NMIs a kernel region cannot be sampled; count it instead");
 	if (security_locked_down(LOCKDOWN_PERF))
 		return pmk_refuse(
 			extack, -EPERM,
@@ -185,6 +193,11 @@ static int parse_counter(const struct nlattr *nest, struct netlink_ext_ack *exta
 	counter.config = get_u64(attrs[PMK_A_COUNTER_CONFIG], 0);
 	counter.extra = get_u64(attrs[PMK_A_COUNTER_EXTRA], 0);
 	counter.interrupts = pmk_session.sample_period && !counter.slot;
+	if (counter.interrupts && counter.modes & PMK_MODE_KERNEL &&
+	    pmk_session.sample_period < MIN_KERNEL_PERIOD)
+		return pmk_refuse(
+			extack, -ERANGE,
+			"a leader that counts kernel mode needs a period of 10,000 or more");
 	err = pmk_pmu_add_counter(&pmk_session.counter_sets[core_type], core_type, &counter,
 				  extack);
 	if (err)
@@ -235,13 +248,36 @@ static bool is_plain(const struct pmk_session *session)
 	       !(session->flags & (PMK_SESSION_CAUSES | PMK_SESSION_TRACE));
 }
 
-int pmk_config_parse(struct genl_info *info)
+/* kptr_restrict is not exported, but %pK obeys it. */
+static bool kernel_addresses_are_shown(void)
+{
+	char text[2 * sizeof(void *) + 1];
+
+	snprintf(text, sizeof(text), "%pK", &pmk_session);
+	return text[strspn(text, "0")];
+}
+
+/* Both the socket's opener and its writer, who may be a set-user-ID program, must have a right. */
+static void note_rights(struct pmk_session *session, const struct sk_buff *skb)
+{
+	const struct file *socket = NETLINK_CB(skb).sk->sk_socket->file;
+
+	session->cred = get_cred(socket ? socket->f_cred : current_cred());
+	session->is_admin = netlink_capable(skb, CAP_SYS_ADMIN);
+	session->may_follow_any_task = netlink_capable(skb, CAP_SYS_PTRACE);
+	session->may_see_kernel = netlink_capable(skb, CAP_SYSLOG) &&
+				  !security_locked_down(LOCKDOWN_PERF) &&
+				  kernel_addresses_are_shown();
+}
+
+int pmk_config_parse(const struct sk_buff *skb, struct genl_info *info)
 {
 	struct netlink_ext_ack *extack = info->extack;
 	const struct nlattr *attr;
 	int err, remaining;
 
 	memset(&pmk_session, 0, sizeof(pmk_session));
+	note_rights(&pmk_session, skb);
 	err = parse_settings(info->attrs, extack);
 	if (err)
 		return err;
@@ -268,6 +304,7 @@ void pmk_config_release(void)
 {
 	unsigned int i, role;
 
+	put_cred(pmk_session.cred);
 	for (i = 0; i < pmk_session.nr_regions; i++) {
 		for (role = 0; role < PMK_NR_POINTS; role++) {
 			struct file *file = pmk_session.regions[i].points[role].file;

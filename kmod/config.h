@@ -10,7 +10,7 @@
 extern const struct nla_policy pmk_open_policy[PMK_OPEN_MAX_ATTR + 1];
 
 /* Fills pmk_session. Call pmk_config_release() later, even after a failure. */
-int pmk_config_parse(struct genl_info *info);
+int pmk_config_parse(const struct sk_buff *skb, struct genl_info *info);
 void pmk_config_release(void);
 
 #endif /* PMK_CONFIG_H */

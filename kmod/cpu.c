@@ -33,6 +33,8 @@ void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
 		return;
 	}
 
+	if (unlikely(cpu->pmu.set && !pmk_pmu_is_held(&cpu->pmu)))
+		cpu->hazards = PMK_HAZARD_UNCOUNTED;
 	pmk_clock_set(&cpu->clock);
 	for_each_open_pass(pass, thread) {
 		pass->record.core_types |= cpu->core_types;
@@ -46,7 +48,7 @@ void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
 		pmk_trace_start(cpu);
 	if (pmk_session.sample_period)
 		pmk_sample_load(thread);
-	if (cpu->pmu.set)
+	if (pmk_pmu_is_held(&cpu->pmu))
 		pmk_pmu_start(&cpu->pmu, thread->counts, thread->task);
 	pmk_passes_rebase(cpu);
 }

@@ -4,6 +4,7 @@
 
 #include <linux/irqflags.h>
 #include <linux/percpu.h>
+#include <linux/preempt.h>
 
 #include "arch/arch.h"
 #include "buffer.h"
@@ -25,6 +26,7 @@ struct pmk_cpu {
 	struct pmk_trigger (*triggers)[PMK_NR_ROLES]; /* by region */
 	unsigned int id;
 	bool locked;
+	bool has_stale_triggers;
 	u8 core_types; /* for the passes that run here */
 	u16 hazards; /* likewise */
 	struct pmk_clock clock; /* good while a thread is loaded */
@@ -85,7 +87,8 @@ static inline struct pmk_cpu *pmk_cpu_lock_thread(unsigned long *flags)
 {
 	struct pmk_cpu *cpu;
 
-	if (!this_cpu_read(pmk_cpu.thread))
+	/* arm64's pseudo-NMIs come through the tracepoints of interrupts. */
+	if (!this_cpu_read(pmk_cpu.thread) || in_nmi())
 		return NULL;
 	cpu = pmk_cpu_lock(flags);
 	if (likely(cpu->thread))

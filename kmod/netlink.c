@@ -129,7 +129,7 @@ static int cmd_open(struct sk_buff *skb, struct genl_info *info)
 				  "the counters are busy with another pmk session; wait for it");
 
 	pmk_pmu_survey();
-	err = pmk_config_parse(info) ?: pmk_session_open(info->extack);
+	err = pmk_config_parse(skb, info) ?: pmk_session_open(info->extack);
 	if (err) {
 		pmk_config_release();
 		return err;

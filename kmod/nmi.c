@@ -21,7 +21,7 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 	/* This needs no lock: the list of open passes is whole at every instant. */
 	if (cpu->thread)
 		pmk_passes_note(cpu->thread, PMK_NOISE_NMIS);
-	if (!set)
+	if (!set || !pmk_pmu_is_held(&cpu->pmu))
 		return NMI_DONE;
 
 	pmk_pmu.ops->clear_overflows(&cpu->pmu);

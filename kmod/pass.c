@@ -64,7 +64,8 @@ void pmk_pass_disturbed(struct pmk_cpu *cpu, struct pmk_pass *pass, unsigned int
 	pass->record.hazards |= hazards;
 	pmk_passes_flag(cpu->thread, hazards);
 	pmk_passes_settle(cpu);
-	pmk_pmu.ops->start(&cpu->pmu, cpu->thread->counts);
+	if (pmk_pmu_is_held(&cpu->pmu))
+		pmk_pmu.ops->start(&cpu->pmu, cpu->thread->counts);
 }
 
 /* Is this arrival one that skip, every and passes ask for? */

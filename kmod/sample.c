@@ -44,6 +44,8 @@ static void freeze(struct pmk_cpu *cpu)
 
 static void thaw(struct pmk_cpu *cpu)
 {
+	if (!pmk_pmu_is_held(&cpu->pmu))
+		return;
 	if (cpu->pmu.set->counts_kernel)
 		pmk_pmu.ops->start(&cpu->pmu, cpu->thread->counts);
 	else

@@ -6,7 +6,6 @@
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/task.h>
-#include <linux/security.h>
 
 #include "buffer.h"
 #include "cpu.h"
@@ -24,24 +23,11 @@ static bool traces(void)
 	return pmk_session.flags & PMK_SESSION_TRACE;
 }
 
-/* kptr_restrict is not exported, but %pK obeys it. */
-static bool may_see_kernel(void)
-{
-	char text[2 * sizeof(void *) + 1];
-
-	if (!capable(CAP_SYSLOG) || security_locked_down(LOCKDOWN_PERF))
-		return false;
-	snprintf(text, sizeof(text), "%pK", &pmk_session);
-	return text[strspn(text, "0")];
-}
-
 int pmk_session_open(struct netlink_ext_ack *extack)
 {
 	struct pmk_session *session = &pmk_session;
 	int err;
 
-	session->may_follow_any_task = capable(CAP_SYS_PTRACE);
-	session->may_see_kernel = may_see_kernel();
 	session->counts_smis = pmk_pmu_counts_smis(session->nr_slots);
 
 	session->buffer = pmk_buffer_create(session->buffer_size);
@@ -78,7 +64,7 @@ put_buffer:
 /* The rule of ptrace_may_access(), which is not exported. */
 static bool may_follow(struct task_struct *task)
 {
-	const struct cred *ours = current_cred();
+	const struct cred *ours = pmk_session.cred;
 	const struct cred *theirs;
 	bool same;
 

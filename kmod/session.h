@@ -64,6 +64,8 @@ struct pmk_session {
 
 	/* The owner's view and rights, as they were at open. */
 	struct pid_namespace *pid_ns;
+	const struct cred *cred;
+	bool is_admin;
 	bool may_follow_any_task;
 	bool may_see_kernel;
 

@@ -129,7 +129,7 @@ int pmk_threads_attach(struct task_struct *task, struct mm_struct *mm, bool on_e
 	if (!process)
 		return -ENOMEM;
 
-	/* Under the lock, a mapping is either seen now, or made by a followed thread. */
+	/* Under the lock, a mapping is either seen now, or made by a loaded thread. */
 	mmap_read_lock(mm);
 	pmk_process_scan(process, task, mm);
 	err = adopt(task, process, PMK_HAZARD_ATTACHED);
@@ -139,10 +139,10 @@ int pmk_threads_attach(struct task_struct *task, struct mm_struct *mm, bool on_e
 			err = adopt_siblings(task, process);
 		while (err > 0);
 	}
+	pmk_cpus_refresh();
 	mmap_read_unlock(mm);
 
 	pmk_process_put(process);
-	pmk_cpus_refresh();
 	return err;
 }
 

@@ -175,6 +175,24 @@ static __always_inline void dispatch(const struct trap *trap, void (*act)(const 
 }
 
 /*
+ * x86 takes a kernel breakpoint on a stack that must not be entered twice, with
+ * all breakpoints off. Perf's driver would turn them on, so a stale trigger has
+ * to wait for the next system call or switch, and the pass is lost.
+ */
+static __always_inline bool must_wait(const struct trap *trap)
+{
+	if (PMK_ARCH_STEPS || !in_nmi())
+		return false;
+	for_each_trigger(trigger, trap->cpu, trap->pass)
+		trap->cpu->has_stale_triggers |= pmk_trigger_is_stale(trigger);
+	if (!trap->cpu->has_stale_triggers)
+		return false;
+	atomic64_inc(&pmk_session.lost_tasks);
+	pmk_passes_flag(trap->thread, PMK_HAZARD_TAMPERED);
+	return true;
+}
+
+/*
  * A plain session has no sampling and no kernel breakpoint, so with interrupts
  * off nothing can come that would need the lock.
  */
@@ -189,7 +207,8 @@ static __always_inline void handle(struct perf_event *event, struct pt_regs *reg
 	    (!plain && !pmk_cpu_trylock(cpu)))
 		return;
 	/* An earlier handler of the same trap may have moved it. */
-	if (plain || trigger->on_data || trigger->address == instruction_pointer(regs))
+	if (plain || ((trigger->on_data || trigger->address == instruction_pointer(regs)) &&
+		      !must_wait(&trap)))
 		dispatch(&trap, act);
 	if (!plain)
 		pmk_cpu_unlock_tried(cpu);

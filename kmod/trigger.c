@@ -67,11 +67,14 @@ void pmk_trigger_install(struct pmk_trigger *trigger, unsigned long address)
 	struct perf_event *event = trigger->event;
 	unsigned long others;
 
+	trigger->address = address;
+	/* Perf removes every event before a reboot. */
+	if (event->state != PERF_EVENT_STATE_ACTIVE)
+		return;
 	event->pmu->del(event, 0);
 	others = pmk_arch_slots_in_use(trigger);
 	counter_arch_bp(event)->address = address & trigger->address_mask;
 	event->pmu->add(event, PERF_EF_START);
 	trigger->slot = pmk_arch_first_slot(pmk_arch_slots_in_use(trigger) & ~others);
 	trigger->scheduled = event->tstamp;
-	trigger->address = address;
 }

@@ -27,15 +27,18 @@ enum pmk_verdict {
 #include "arch/arm64.h"
 #endif
 
-/*
- * A hundred instructions quicker than pmk_trigger_install(). That is needed
- * only once perf has rescheduled the event, perhaps into another register.
- */
+/* Has perf rescheduled the event, perhaps into another register? */
+static __always_inline bool pmk_trigger_is_stale(const struct pmk_trigger *trigger)
+{
+	return trigger->event->tstamp != trigger->scheduled;
+}
+
+/* A hundred instructions quicker than pmk_trigger_install(), unless it is stale. */
 static __always_inline void pmk_trigger_move(struct pmk_trigger *trigger, unsigned long address)
 {
 	struct perf_event *event = trigger->event;
 
-	if (unlikely(event->tstamp != trigger->scheduled)) {
+	if (unlikely(pmk_trigger_is_stale(trigger))) {
 		pmk_trigger_install(trigger, address);
 		return;
 	}

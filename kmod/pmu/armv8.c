@@ -105,15 +105,23 @@ static int claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
 	return 0;
 }
 
+/* Perf's counters all interrupt, and ours never do. */
+static u64 still_ours(const struct pmk_pmu_cpu *pmu)
+{
+	return pmu->set->numbers & ~read_sysreg(pmintenset_el1);
+}
+
 static void release(struct pmk_pmu_cpu *pmu)
 {
 	const struct pmk_counter *counter;
 
 	for_each_counter(counter, pmu->set) {
+		if (!(still_ours(pmu) & BIT_ULL(counter->number)))
+			continue;
 		pmk_armv8_select(counter->number);
 		write_sysreg(pmu->saved_control[counter->slot], pmxevtyper_el0);
 	}
-	write_sysreg(pmu->set->numbers, pmovsclr_el0);
+	write_sysreg(still_ours(pmu), pmovsclr_el0);
 }
 
 static void write_count(const struct pmk_pmu_cpu *pmu, const struct pmk_counter *counter,
@@ -158,7 +166,7 @@ static void start(struct pmk_pmu_cpu *pmu, const u64 *counts)
 
 static void stop(struct pmk_pmu_cpu *pmu)
 {
-	write_sysreg(pmu->set->numbers, pmcntenclr_el0);
+	write_sysreg(still_ours(pmu), pmcntenclr_el0);
 	if (pmu->set->user_reads)
 		write_sysreg(0, pmuserenr_el0);
 	isb();
@@ -175,7 +183,7 @@ unsigned int pmk_pmu_verify(const struct pmk_pmu_cpu *pmu)
 	/* When perf lets a task read its counters, it clears all the others. */
 	if (read_sysreg(pmuserenr_el0) != user_access(pmu->set) ||
 	    !(read_sysreg(pmcr_el0) & PMCR_ENABLE) ||
-	    pmu->set->numbers & ~read_sysreg(pmcntenset_el0))
+	    pmu->set->numbers & ~read_sysreg(pmcntenset_el0) || !pmk_pmu_is_held(pmu))
 		return PMK_HAZARD_TAMPERED;
 	for_each_counter(counter, pmu->set) {
 		pmk_armv8_select(counter->number);

@@ -53,6 +53,7 @@ enum intel_quirk {
 	QUIRK_SHORT_WRITES,
 	QUIRK_BDW_UPPER_COUNTERS,
 	QUIRK_BDW_PERIOD,
+	QUIRK_TSX_COUNTER,
 };
 
 static bool can_freeze_in_smm(void)
@@ -72,6 +73,12 @@ static bool is_broadwell(void)
 	return boot_cpu_data.x86 == 6 && memchr(models, boot_cpu_data.x86_model, sizeof(models));
 }
 
+static bool tsx_uses_a_counter(void)
+{
+	return boot_cpu_has(X86_FEATURE_TSX_FORCE_ABORT) &&
+	       !boot_cpu_has(X86_FEATURE_RTM_ALWAYS_ABORT);
+}
+
 static const struct pmk_quirk quirks[] = {
 	[QUIRK_SMM_COUNTS] = { "SMM code can enter user counts: the counters freeze in SMM",
 			       can_freeze_in_smm },
@@ -81,6 +88,8 @@ static const struct pmk_quirk quirks[] = {
 				       is_broadwell },
 	[QUIRK_BDW_PERIOD] = { "BDM11, BDM55: INST_RETIRED.ALL is sampled in steps of 64, from 128",
 			       is_broadwell },
+	[QUIRK_TSX_COUNTER] = { "TSX force-abort microcode corrupts counter 3: it is left alone",
+				tsx_uses_a_counter },
 	{}
 };
 
@@ -126,6 +135,7 @@ static bool describe(struct pmk_core_type *type)
 	type->width = FIELD_GET(PERFMON_EAX_WIDTH, eax);
 	if (FIELD_GET(PERFMON_EDX_WIDTH, edx))
 		type->width = min_t(u32, type->width, FIELD_GET(PERFMON_EDX_WIDTH, edx));
+	type->register_width = type->width;
 	if (pmk_pmu_has_quirk(QUIRK_SHORT_WRITES))
 		type->width = min(type->width, 32U);
 
@@ -138,12 +148,14 @@ static bool describe(struct pmk_core_type *type)
 	describe_extended(type, &general, &fixed);
 	if (pmk_pmu_has_quirk(QUIRK_BDW_UPPER_COUNTERS))
 		general &= GENMASK(3, 0);
+	if (pmk_pmu_has_quirk(QUIRK_TSX_COUNTER))
+		general &= ~BIT(3);
 
 	/* Perf puts the placeholder on the fixed counter of cycles, or else on the first. */
 	type->counters = general | (u64)(fixed & (BIT(FIXED_MAX_COUNTERS) - 1)) << 32;
 	type->reserved = type->counters & BIT_ULL(FIXED_CYCLES) ?: BIT_ULL(0);
 	type->counters &= ~type->reserved;
-	return type->counters && type->width && type->width <= 64;
+	return type->counters && type->width && type->register_width <= 64;
 }
 
 static u32 offcore_register(u64 config)
@@ -262,7 +274,9 @@ static void start(struct pmk_pmu_cpu *pmu, const u64 *counts)
 static void stop(struct pmk_pmu_cpu *pmu)
 {
 	pmk_x86_hold(pmu->set, MSR_CORE_PERF_GLOBAL_CTRL);
-	pmk_x86_update_msr(MSR_CORE_PERF_FIXED_CTR_CTRL, pmu->set->fixed_mask, 0);
+	if ((native_rdmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL) & pmu->set->fixed_mask) ==
+	    pmu->set->fixed_control)
+		pmk_x86_update_msr(MSR_CORE_PERF_FIXED_CTR_CTRL, pmu->set->fixed_mask, 0);
 	pmk_x86_stop(pmu);
 	pmk_x86_unhold(pmu->set, MSR_CORE_PERF_GLOBAL_CTRL);
 }

@@ -143,6 +143,7 @@ int pmk_pmu_add_counter(struct pmk_counter_set *set, unsigned int core_type,
 	set->counts_kernel |= !!(counter->modes & PMK_MODE_KERNEL);
 	if (counter->interrupts)
 		set->leader = added;
+	set->register_mask = GENMASK_ULL(max(type->width, type->register_width) - 1, 0);
 	set->width_mask = GENMASK_ULL(type->width - 1, 0);
 	return pmk_pmu.ops->encode(set, added, extack);
 }
@@ -179,12 +180,14 @@ static void repair_after_switch(struct irq_work *work)
 		u64 *count = &cpu->thread->counts[slot];
 		u64 now = pmk_counter_read(cpu->pmu.read_indexes[slot]);
 
-		if (pmk_pmu_judge_gain(&cpu->pmu, pmk_pmu_gain(&cpu->pmu, *count, now)))
+		/* It has had no time to count, so it is near its old value or near zero. */
+		if (pmk_pmu_gain(&cpu->pmu, 0, now) < pmk_pmu_gain(&cpu->pmu, *count, now))
 			*count += now;
 		else
 			*count = now;
 	}
-	pmk_pmu.ops->start(&cpu->pmu, cpu->thread->counts);
+	if (pmk_pmu_is_held(&cpu->pmu))
+		pmk_pmu.ops->start(&cpu->pmu, cpu->thread->counts);
 	pmk_cpu_unlock(cpu, flags);
 }
 

@@ -37,6 +37,7 @@ struct pmk_counter {
 struct pmk_counter_set {
 	unsigned int nr_counters;
 	u64 width_mask;
+	u64 register_mask; /* may be wider */
 	u64 numbers; /* a bit for each counter */
 	bool counts_kernel;
 	bool user_reads;
@@ -55,6 +56,7 @@ struct pmk_core_type {
 	u64 counters;
 	u64 reserved;
 	u64 events;
+	unsigned int register_width; /* if that is more than @width */
 	u64 config_mask; /* the selector bits that a session may set */
 	struct cpumask cpus;
 };
@@ -115,6 +117,7 @@ struct pmk_pmu_ops {
 	void (*release)(struct pmk_pmu_cpu *pmu);
 	/* Programs everything: idle, suspend or a stranger may have changed anything. */
 	void (*start)(struct pmk_pmu_cpu *pmu, const u64 *counts);
+	/* Like release(), it leaves alone a counter that has become somebody else's. */
 	void (*stop)(struct pmk_pmu_cpu *pmu);
 	/* Optional: the switch to @task, still to come, may undo what start() did. */
 	bool (*switch_clears_counters)(const struct task_struct *task);
@@ -167,6 +170,15 @@ void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const u64 *counts, const struct task
 #define for_each_counter(counter, set)                                                      \
 	for ((counter) = (set)->counters; (counter) < (set)->counters + (set)->nr_counters; \
 	     (counter)++)
+
+/*
+ * Perf evicts the placeholder for an older pinned event that is enabled later.
+ * From then on the counters are not ours to start.
+ */
+static inline bool pmk_pmu_is_held(const struct pmk_pmu_cpu *pmu)
+{
+	return pmu->set && pmu->placeholder->state == PERF_EVENT_STATE_ACTIVE;
+}
 
 static inline bool pmk_pmu_has_quirk(unsigned int row)
 {

@@ -82,8 +82,9 @@ void pmk_x86_release(struct pmk_pmu_cpu *pmu)
 	const struct pmk_counter *counter;
 
 	for_each_counter(counter, pmu->set) {
-		if (counter->control_reg)
-			wrmsrq(counter->control_reg, pmu->saved_control[counter->slot]);
+		if (!counter->control_reg || native_rdmsrq(counter->control_reg) != counter->config)
+			continue;
+		wrmsrq(counter->control_reg, pmu->saved_control[counter->slot]);
 		if (counter->extra_reg)
 			wrmsrq(counter->extra_reg, pmu->saved_extra[counter->slot]);
 	}
@@ -101,15 +102,16 @@ void pmk_x86_unhold(const struct pmk_counter_set *set, u32 global_control)
 		pmk_x86_update_msr(global_control, set->numbers, U64_MAX);
 }
 
-/* Before a task may use RDPMC, perf clears the counters that it has used on that CPU. */
+/* Before this task, or every task, may use RDPMC, perf clears the counters that it has used. */
 bool pmk_x86_switch_clears_counters(const struct task_struct *task)
 {
-	return task->mm && atomic_read(&task->mm->context.perf_rdpmc_allowed);
+	return native_read_cr4() & X86_CR4_PCE ||
+	       (task->mm && atomic_read(&task->mm->context.perf_rdpmc_allowed));
 }
 
 void pmk_x86_reload_leader(struct pmk_pmu_cpu *pmu, const u64 *counts)
 {
-	wrmsrq(pmu->set->leader->count_reg, counts[0] & pmu->mask);
+	wrmsrq(pmu->set->leader->count_reg, counts[0] & pmu->set->register_mask);
 }
 
 void pmk_x86_start(struct pmk_pmu_cpu *pmu, const u64 *counts)
@@ -117,7 +119,7 @@ void pmk_x86_start(struct pmk_pmu_cpu *pmu, const u64 *counts)
 	const struct pmk_counter *counter;
 
 	for_each_counter(counter, pmu->set) {
-		wrmsrq(counter->count_reg, counts[counter->slot] & pmu->mask);
+		wrmsrq(counter->count_reg, counts[counter->slot] & pmu->set->register_mask);
 		if (counter->extra_reg)
 			wrmsrq(counter->extra_reg, counter->extra);
 		if (counter->control_reg)
@@ -130,6 +132,6 @@ void pmk_x86_stop(struct pmk_pmu_cpu *pmu)
 	const struct pmk_counter *counter;
 
 	for_each_counter(counter, pmu->set)
-		if (counter->control_reg)
+		if (counter->control_reg && native_rdmsrq(counter->control_reg) == counter->control)
 			wrmsrq(counter->control_reg, counter->config);
 }

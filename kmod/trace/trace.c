@@ -96,7 +96,7 @@ int pmk_trace_open(struct netlink_ext_ack *extack)
 	if (pmk_session.regions[0].in_kernel)
 		return pmk_refuse(extack, -EINVAL,
 				  "only user mode is traced; choose a region of the program");
-	if (!pmk_etm_can_prohibit() && !pmk_session.may_see_kernel && !capable(CAP_SYS_ADMIN))
+	if (!pmk_etm_can_prohibit() && !pmk_session.may_see_kernel && !pmk_session.is_admin)
 		return pmk_refuse(extack, -EPERM,
 				  "this trace unit reveals kernel addresses; run pmk as root");
 
