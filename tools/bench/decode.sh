@@ -48,5 +48,5 @@ fi
 # shellcheck disable=SC2016 # the guest's shell expands it
 quietly "$source/scripts/lab" run --machine neoverse --share "$tmp" -- sh -c \
 	'pmk trace --buffer-size 64M --function main --save "$0/lab.pmk" -- \
-		"$PMK_BUILD/selftests/programs/branchy" 1000' "$tmp" >/dev/null
+		"$PMK_BUILD/selftests/programs/branchy" 600' "$tmp" >/dev/null
 measure "A heap sort in the lab" lab.pmk 1 1

@@ -74,7 +74,7 @@ struct pmk_code {
 /* Returns a new pair like @shape, which says all but what the two ways differ in. */
 struct pmk_range *pmk_code_add_pair(struct pmk_code *code, const struct pmk_range *shape,
 				    bool is_branch);
-void pmk_code_free(void *code);
+void pmk_code_free(void *pointer);
 
 /* Calls @visit, until it fails, on each range of @image that has run. */
 int pmk_image_visit(const struct pmk_image *image,

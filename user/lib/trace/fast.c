@@ -180,7 +180,7 @@ static struct pmk_range *walk_block(struct pmk_stream *stream, bool executed)
 		}
 		kind = classify(fast, insn);
 	}
-	if (fast->placement != placement) {
+	if (!placement || fast->placement != placement) {
 		add_range(stream, end, kind, executed);
 		if (executed)
 			take(stream);

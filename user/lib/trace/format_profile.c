@@ -121,8 +121,9 @@ static bool is_chosen(const struct profile *profile, const struct pmk_image *ima
 {
 	if (profile->formatter.binary)
 		return pmk_image_is(image, profile->formatter.binary) > 0;
-	return image == profile->image ||
-	       (image->is_dump && !image->binary && !profile->image->binary);
+	if (image == profile->image)
+		return true;
+	return image->is_dump && !image->binary && profile->image && !profile->image->binary;
 }
 
 static int choose(struct profile *profile)
@@ -220,7 +221,8 @@ static void put_rows(struct pmk_writer *writer, const struct rows *rows,
 
 static uint64_t base_of(const struct profile *profile)
 {
-	const struct pmk_binary *binary = profile->formatter.binary ?: profile->image->binary;
+	const struct pmk_binary *binary = profile->image ? profile->image->binary :
+							   profile->formatter.binary;
 
 	for (size_t i = 0; binary && i < binary->nr_segments; i++)
 		if (binary->segments[i].p_type == PT_LOAD)
@@ -245,7 +247,7 @@ static int write_profile(struct pmk_formatter *formatter, const struct dialect *
 	if (!ret && !legs.count)
 		ret = pmk_fail(
 			"the profile would be empty, for no code of %s ran in the trace; choose another with --binary",
-			formatter->binary ? formatter->binary->path : profile->image->path);
+			formatter->binary ? formatter->binary->path : "the program");
 	if (!ret) {
 		put_rows(&formatter->writer, &legs, &dialect->leg, dialect->counted);
 		if (dialect->has_addresses)

@@ -10,7 +10,7 @@
 			each(dt_set_gen_elem_outfn) each(dt_add_callback_mem_acc)            \
 				each(dt_process_data)
 
-#define PMK_OPENCSD_MEMBER(name) typeof(ocsd_##name) *name;
+#define PMK_OPENCSD_MEMBER(name) typeof(&ocsd_##name) name;
 
 /*
  * OpenCSD is loaded when a trace is first decoded. It brings the C++ library

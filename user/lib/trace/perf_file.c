@@ -69,12 +69,16 @@ static bool holds(const struct pmk_perf_file *perf, uint64_t position, uint64_t 
 
 int pmk_perf_read(struct pmk_perf_file *perf, uint64_t position, void *bytes, size_t size)
 {
-	if (!holds(perf, position, size))
-		return pmk_perf_damaged(perf, "a part of it lies past its end");
 	/* A seek costs a system call, even to where the file already is. */
-	if ((position != perf->position && fseeko(perf->file, (off_t)position, SEEK_SET)) ||
-	    fread(bytes, 1, size, perf->file) != size)
-		return pmk_fail("cannot read %s: %m", perf->name);
+	if (!holds(perf, position, size) ||
+	    (position != perf->position && fseeko(perf->file, (off_t)position, SEEK_SET)) ||
+	    fread(bytes, 1, size, perf->file) != size) {
+		if (ferror(perf->file))
+			pmk_fail("cannot read %s: %m", perf->name);
+		else
+			pmk_perf_damaged(perf, "a part of it lies past its end");
+		return -1;
+	}
 	perf->position = position + size;
 	return 0;
 }

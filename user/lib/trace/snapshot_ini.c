@@ -72,8 +72,11 @@ static char *read_line(char *line, int size, void *file)
 	/* A line that does not fit becomes one that inih refuses. */
 	if (length == size - 1)
 		snprintf(line, size, "?");
-	if (c == '\r' && (c = getc(file)) != '\n')
-		ungetc(c, file);
+	if (c == '\r') {
+		c = getc(file);
+		if (c != '\n')
+			ungetc(c, file);
+	}
 	return length || c != EOF ? line : NULL;
 }
 

@@ -113,16 +113,16 @@ void pmk_stream_skipped(struct pmk_stream *stream, enum pmk_gap gap, const uint8
 
 bool pmk_fast_covers(const struct pmk_unit *unit);
 void pmk_fast_reset(struct pmk_stream *stream);
-void pmk_fast_packet(const void *stream, ocsd_datapath_op_t op, ocsd_trc_index_t index,
-		     const void *packet, uint32_t size, const uint8_t *bytes);
+void pmk_fast_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+		     const void *data, uint32_t size, const uint8_t *bytes);
 /* Follows the waiting atoms, and lets go of the space. */
 void pmk_fast_pause(struct pmk_stream *stream);
 
-void pmk_reference_packet(const void *stream, ocsd_datapath_op_t op, ocsd_trc_index_t index,
-			  const void *packet, uint32_t size, const uint8_t *bytes);
-ocsd_datapath_resp_t pmk_reference_element(const void *stream, ocsd_trc_index_t index, uint8_t id,
+void pmk_reference_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
+			  const void *data, uint32_t size, const uint8_t *bytes);
+ocsd_datapath_resp_t pmk_reference_element(const void *context, ocsd_trc_index_t index, uint8_t id,
 					   const ocsd_generic_trace_elem *element);
-uint32_t pmk_reference_read(const void *stream, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
+uint32_t pmk_reference_read(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
 			    uint32_t size, uint8_t *buffer);
 
 #endif /* PMK_STREAM_H */
