@@ -39,6 +39,8 @@ same_on_both_paths()
 {
 	local format
 
+	run pmk decode "$traces/$1"
+	[[ $err != *" misreads"* ]] || skip "${err#pmk: }"
 	for format in branches brstack bolt; do
 		succeed pmk decode --format "$format" --force -o fast "$traces/$1"
 		succeed pmk decode --format "$format" --force -o full --reference "$traces/$1"

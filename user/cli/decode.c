@@ -75,6 +75,7 @@ static const struct cli_option input_options[] = {
 	  "the program or library to profile; refused unless it is the build that ran" },
 	{ "sysroot", 0, "DIR", cli_text, &trace.images.sysroot,
 	  "a copy of the traced machine's files" },
+	{ "buffer", 0, "NAME", cli_text, &trace.buffer, "decode only this buffer of a snapshot" },
 	{ "reference", 0, NULL, cli_flag, &trace.reference,
 	  "use OpenCSD's full decoder throughout; slow, with the same results" },
 	{},

@@ -242,11 +242,20 @@ static inline void leave(struct pmk_stream *stream, const struct pmk_range *rang
 		take(stream);
 }
 
+static inline void commit_restart(struct pmk_stream *stream)
+{
+	if (stream->fast.restarted)
+		pmk_flow_break(&stream->flow);
+	stream->fast.restarted = false;
+}
+
 static void follow_atoms(struct pmk_stream *stream)
 {
 	struct pmk_fast *fast = &stream->fast;
 	struct pmk_range *last = NULL;
 
+	if (fast->nr_atoms)
+		commit_restart(stream);
 	while (fast->nr_atoms && fast->has_address && fast->has_context) {
 		const struct pmk_placement *from = fast->placement;
 		struct pmk_range *pair = find_block(stream, fast->atoms & 1);
@@ -276,6 +285,7 @@ void pmk_fast_pause(struct pmk_stream *stream)
 
 static void give_up(struct pmk_stream *stream, ocsd_trc_index_t index)
 {
+	commit_restart(stream);
 	if (stream->fast.state != PMK_IN_EXCEPTION)
 		stream->resume_index = index;
 	stream->fast.state = PMK_GAVE_UP;
@@ -343,6 +353,7 @@ static bool end_exception(struct pmk_stream *stream, const ocsd_etmv4_i_pkt *pac
 	}
 	if (packet->v_addr_ISA || (fast->had_address && !fast->has_context))
 		return false;
+	commit_restart(stream);
 	fast->state = PMK_FOLLOWING;
 	if (fast->exception_at_target)
 		set_address(fast, address);
@@ -363,6 +374,7 @@ static bool run_to_source(struct pmk_stream *stream, uint64_t source)
 	if (!fast->has_context || !fast->has_address || source - fast->pc > INT16_MAX ||
 	    fast->pc > source || !fetch(stream, source, &insn))
 		return false;
+	commit_restart(stream);
 	add_range(stream, source + A64_SIZE, classify(fast, insn), true);
 	take(stream);
 	return true;
@@ -394,7 +406,7 @@ static bool follow_packet(struct pmk_stream *stream, ocsd_trc_index_t index,
 		stream->resume_index = index;
 		return true;
 	case ETM4_PKT_I_TRACE_ON:
-		pmk_flow_break(&stream->flow);
+		fast->restarted = true;
 		return true;
 	case ETM4_PKT_I_OVERFLOW:
 	case ETM4_PKT_I_DISCARD:

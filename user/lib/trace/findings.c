@@ -218,6 +218,9 @@ void pmk_trace_warn(const struct pmk_trace *trace, const struct pmk_decode_optio
 	};
 	char list[512] = "";
 
+	if (trace->other_captures[0])
+		options->warn("buffers of other captures were left out:%s; --buffer chooses one",
+			      trace->other_captures);
 	warn_of_images(trace, options);
 	if (pmk_trace_check_damage(trace))
 		options->warn("%s", pmk_error());

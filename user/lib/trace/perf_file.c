@@ -252,7 +252,7 @@ static int add_entry(struct pmk_perf_file *perf, uint64_t position, uint64_t tim
 
 static int index_event(struct pmk_perf_file *perf, uint64_t *position)
 {
-	struct pmk_perf_sample sample;
+	struct pmk_perf_sample sample = { 0 };
 	uint64_t start = *position;
 
 	if (pmk_perf_read_event(perf, start, &sample))

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "error.h"
+#include "text.h"
 #include "trace/frames.h"
 #include "trace/snapshot_ini.h"
 
@@ -31,6 +32,7 @@ struct snapshot {
 	size_t nr_devices;
 	size_t nr_dumps;
 	size_t nr_units;
+	const struct pmk_stream *decoded[PMK_NR_TRACE_IDS];
 	uint64_t done;
 	uint64_t total;
 };
@@ -271,21 +273,40 @@ static int feed_file(struct snapshot *snapshot, const char *path, struct pmk_fra
 	return size ? pmk_fail("cannot read the trace in %s: %m", path) : pmk_frames_end(frames);
 }
 
+/* One capture has one unit for each id. A buffer with a second is from another capture. */
+static bool joins_capture(struct snapshot *snapshot, const struct pmk_frames *frames)
+{
+	for (size_t id = 0; id < PMK_NR_TRACE_IDS; id++)
+		if (frames->streams[id] && snapshot->decoded[id] &&
+		    frames->streams[id] != snapshot->decoded[id])
+			return false;
+	for (size_t id = 0; id < PMK_NR_TRACE_IDS; id++)
+		snapshot->decoded[id] = frames->streams[id] ?: snapshot->decoded[id];
+	return true;
+}
+
 static int decode_buffer(struct snapshot *snapshot, const char *section)
 {
 	const struct pmk_ini *ini = &snapshot->metadata;
 	const char *format = pmk_ini_need(ini, section, "format");
 	const char *file = pmk_ini_need(ini, section, "file");
 	const char *name = pmk_ini_need(ini, section, "name");
+	struct pmk_trace *trace = snapshot->trace;
 	struct pmk_frames frames = { 0 };
 	char path[PATH_MAX];
 	int count;
 
 	if (!format || !file || !name)
 		return -1;
+	if (trace->buffer && strcasecmp(trace->buffer, name))
+		return 0;
 	count = attach_units(snapshot, name, &frames);
 	if (count <= 0)
 		return count;
+	if (!joins_capture(snapshot, &frames)) {
+		pmk_append(trace->other_captures, sizeof(trace->other_captures), " %s", name);
+		return 0;
+	}
 	pmk_ini_path(path, snapshot->folder, file);
 	if (!strcasecmp(format, "coresight"))
 		return feed_file(snapshot, path, &frames, NULL);
@@ -307,6 +328,9 @@ static int decode_buffers(struct snapshot *snapshot)
 	while ((section = strtok_r(rest, ", \t", &rest)))
 		if (decode_buffer(snapshot, section))
 			return -1;
+	if (!snapshot->nr_units && snapshot->trace->buffer)
+		return pmk_fail("there is no buffer '%s' with trace of a core; %s lists them",
+				snapshot->trace->buffer, snapshot->metadata.path);
 	if (!snapshot->nr_units)
 		return pmk_fail(
 			"%s ties no ETM, ETE or PTM to a buffer; list one in [source_buffers]",

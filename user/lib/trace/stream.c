@@ -8,6 +8,8 @@
 #define HISTORY_KEPT (64 << 10)
 #define HISTORY_SIZE (HISTORY_KEPT + 2 * PMK_STREAM_CHUNK)
 
+/* OCSD_MEM_SPACE_ANY, in the headers of 1.3.3, lacks the spaces that later versions add. */
+#define ANY_SPACE 0xff
 #define DEVARCH_ETE 0x5a13
 #define PADDING_IGNORE 0x70
 
@@ -97,8 +99,8 @@ static int create_tree(struct pmk_stream *stream, bool full)
 	if (!full)
 		return 0;
 	if (pmk_opencsd.dt_set_gen_elem_outfn(tree, pmk_reference_element, stream) ||
-	    pmk_opencsd.dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
-						pmk_reference_read, stream))
+	    pmk_opencsd.dt_add_callback_mem_acc(tree, 0, UINT64_MAX, ANY_SPACE, pmk_reference_read,
+						stream))
 		goto refused;
 	return 0;
 
@@ -233,6 +235,7 @@ static int feed_chunk(struct pmk_stream *stream, const uint8_t *bytes, uint32_t 
 		return hand_over(stream);
 	if (OCSD_DATA_RESP_IS_CONT(response))
 		return 0;
+	pmk_flow_break(&stream->flow);
 	stream->resume_index = index + done - 1;
 	return hand_over(stream);
 }

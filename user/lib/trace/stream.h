@@ -49,6 +49,7 @@ struct pmk_fast {
 	bool has_context;
 	bool has_address; /* @pc is that of the next instruction */
 	bool had_address; /* it was, at some time since the synchronization */
+	bool restarted; /* a trace-on packet waits for the next instruction */
 	bool exception_at_target;
 	bool wait_is_branch; /* WFI and WFE have atoms */
 	uint64_t pc;

@@ -98,9 +98,11 @@ struct pmk_trace {
 	struct pmk_trace_sink *sink;
 	bool reference; /* use OpenCSD's full decoder throughout */
 	void (*progress)(uint64_t done, uint64_t total); /* optional; a total of 0 ends it */
+	const char *buffer; /* optional: the one to decode, of a snapshot's */
 	struct pmk_images images;
 
 	bool failed;
+	char other_captures[128]; /* the buffers that were left out */
 	uint64_t bytes;
 	uint64_t reference_bytes; /* those that took the full decoder */
 	uint64_t unmapped_address; /* the first that had no image at all */
