@@ -308,6 +308,12 @@ void pmk_stream_skipped(struct pmk_stream *stream, enum pmk_gap gap, const uint8
 	}
 }
 
+static bool is_synchronized(const struct pmk_stream *stream)
+{
+	return stream->on_fast_path ? stream->fast.state > PMK_WAIT_INFO :
+				      stream->reference.following;
+}
+
 void pmk_stream_watch(struct pmk_stream *stream, const ocsd_etmv4_i_pkt *packet,
 		      const uint8_t *bytes, uint32_t size)
 {
@@ -316,9 +322,7 @@ void pmk_stream_watch(struct pmk_stream *stream, const ocsd_etmv4_i_pkt *packet,
 		pmk_stream_skipped(stream, PMK_GAP_UNSYNCED, bytes, size);
 		break;
 	case ETM4_PKT_I_INCOMPLETE_EOT:
-		pmk_stream_skipped(stream,
-				   packet->err_type == ETM4_PKT_I_NOTSYNC ? PMK_GAP_UNSYNCED :
-									    PMK_GAP_CUT,
+		pmk_stream_skipped(stream, is_synchronized(stream) ? PMK_GAP_CUT : PMK_GAP_UNSYNCED,
 				   bytes, size);
 		break;
 	case ETM4_PKT_I_OVERFLOW:
