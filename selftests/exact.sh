@@ -95,7 +95,7 @@ expect_pmk_works()
 # perf_count EVENT [OPTION]... COMMAND...: set $perf_count to perf's count, or to its words for none.
 perf_count()
 {
-	succeed perf stat -x, -o perf.csv -e "$@"
+	succeed perf stat --no-scale -x, -o perf.csv -e "$@"
 	perf_count=$(sed -n 's/^\([0-9][0-9]*\),.*/\1/p' perf.csv | head -n 1)
 	[ "$perf_count" ] || perf_count=$(sed -n 's/^\(<[^>]*>\),.*/\1/p' perf.csv | head -n 1)
 }
