@@ -54,6 +54,15 @@ static inline void *pmk_ring_reserve(struct pmk_ring *ring, size_t size)
 	return relay->data + offset;
 }
 
+/* For bulk data, which must leave room for the records that give it meaning. */
+static inline bool pmk_ring_is_nearly_full(const struct pmk_ring *ring)
+{
+	const struct rchan_buf *relay = ring->relay;
+
+	return relay->subbufs_produced - READ_ONCE(relay->subbufs_consumed) + 1 >=
+	       relay->chan->n_subbufs;
+}
+
 static inline void pmk_ring_commit(struct pmk_ring *ring)
 {
 	const struct rchan_buf *relay = ring->relay;

@@ -120,10 +120,12 @@ static void note_gap(struct pmk_thread *thread)
 static bool emit_piece(struct pmk_cpu *cpu, const u8 *data, size_t size, unsigned int flags)
 {
 	struct pmk_thread *thread = cpu->thread;
-	struct pmk_trace_record *record;
+	struct pmk_trace_record *record = NULL;
 	size_t padded = ALIGN(size, 8);
 
-	record = pmk_record_reserve(cpu, thread, PMK_RECORD_TRACE, sizeof(*record) + padded);
+	if (!pmk_ring_is_nearly_full(cpu->ring))
+		record = pmk_record_reserve(cpu, thread, PMK_RECORD_TRACE,
+					    sizeof(*record) + padded);
 	if (!record) {
 		thread->tracer.sequence++;
 		note_gap(thread);
