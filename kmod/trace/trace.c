@@ -84,7 +84,7 @@ const char *pmk_trace_survey(const char **unit)
 /* Several drains must fit in a buffer while its reader wakes up. */
 static size_t sink_size(void)
 {
-	return min_t(size_t, rounddown_pow_of_two(pmk_session.buffer_size / 2), MAX_SINK_SIZE);
+	return min_t(size_t, PAGE_ALIGN(pmk_session.buffer_size / 2), MAX_SINK_SIZE);
 }
 
 int pmk_trace_open(struct netlink_ext_ack *extack)
