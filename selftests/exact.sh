@@ -10,6 +10,9 @@ known=$programs/known
 # Arm has no event for conditional branches.
 exact_events=instructions,branches
 [ "$HOSTTYPE" = aarch64 ] || exact_events+=,cond-branches
+# Linux 6.1 gives the name "branches" to an Arm event that many cores lack.
+perf_branches=branches:u
+[ "$HOSTTYPE" != aarch64 ] || perf_branches=r21:u
 
 # jq: a pass's values, and what $answer says they should be.
 # shellcheck disable=SC2016
@@ -105,7 +108,7 @@ expect_perf_works()
 {
 	local rounds=3000000
 
-	perf_count branches:u taskset -c 0 "$known" loop "$rounds"
+	perf_count "$perf_branches" taskset -c 0 "$known" loop "$rounds"
 	expect_match "$perf_count" '^[0-9]+$'
 	((perf_count > rounds && perf_count < rounds * 11 / 10)) ||
 		fail "perf counts $perf_count branches in a loop of $rounds"

@@ -63,7 +63,7 @@ perf_during()
 {
 	need_pmu
 	hold_session
-	perf_count branches:u taskset -c 0 "$known" loop 100000
+	perf_count "$perf_branches" taskset -c 0 "$known" loop 100000
 	expect_eq "$perf_count" "<not counted>" "perf's count"
 	release_session
 	expect_held_exact
@@ -88,7 +88,7 @@ perf_across()
 	need_pmu
 	mkfifo gate
 	# shellcheck disable=SC2016 # the inner shell expands it
-	taskset -c 0 perf stat --no-scale -x, -o perf.csv -e branches:u -- \
+	taskset -c 0 perf stat --no-scale -x, -o perf.csv -e "$perf_branches" -- \
 		sh -c '"$0" loop $1; read -r _ <gate; "$0" loop $1' "$known" "$rounds" >/dev/null &
 	defer reap $!
 	exec {gate}>gate
