@@ -250,8 +250,8 @@ static int create_trigger(struct pmk_cpu *cpu, unsigned int index, enum pmk_role
 
 	if (region->kind == PMK_REGION_RANGE && role != PMK_SPARE)
 		like = region->points[role];
-	else if (role == PMK_END && PMK_ARCH_RETURN_ACCESS != PMK_ACCESS_EXECUTE)
-		like.access = PMK_ARCH_RETURN_ACCESS;
+	else if (role == PMK_END && PMK_ARCH_WATCHES_RETURN)
+		like.access = PMK_ACCESS_READ_WRITE;
 	else if (region->kind == PMK_REGION_FUNCTION)
 		like = region->points[PMK_START];
 

@@ -20,7 +20,7 @@
  * A function's end is a breakpoint at its return address. The spare trigger
  * is on the call itself, which runs again only if the frame is dead.
  */
-#define PMK_ARCH_RETURN_ACCESS PMK_ACCESS_EXECUTE
+#define PMK_ARCH_WATCHES_RETURN false
 
 static inline unsigned int pmk_arch_breakpoints(void)
 {

@@ -20,7 +20,7 @@
  * A breakpoint at that address would not do: after "if (!setjmp(env)) f();"
  * a longjmp arrives there too, with the same stack pointer.
  */
-#define PMK_ARCH_RETURN_ACCESS PMK_ACCESS_READ_WRITE
+#define PMK_ARCH_WATCHES_RETURN true
 
 static inline unsigned int pmk_arch_breakpoints(void)
 {
