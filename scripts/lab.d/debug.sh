@@ -19,7 +19,8 @@ make_debug_kernel()
 	make_linux "$tree"
 	make_linux "$tree" INSTALL_MOD_PATH="$dir" modules_install
 	if [ "$arch" = amd64 ]; then
-		cp "$tree/vmlinux" "$dir/image"
+		# The quicker PVH entry runs checked code before KASAN is ready.
+		cp "$tree/arch/x86/boot/bzImage" "$dir/image"
 	else
 		cp "$tree/arch/arm64/boot/Image" "$dir/image"
 	fi
