@@ -98,6 +98,12 @@ static void brake_if_stuck(struct pmk_sampler *sampler, struct pt_regs *regs)
 		sampler->period = pmk_session.sample_period;
 }
 
+/* A leader of user mode gets there only by skid, so the address would say nothing. */
+static bool shows_kernel(const struct pmk_cpu *cpu)
+{
+	return pmk_session.may_see_kernel && cpu->pmu.set->leader->modes & PMK_MODE_KERNEL;
+}
+
 static void take_sample(struct pmk_cpu *cpu, unsigned long ip, bool in_kernel)
 {
 	struct pmk_thread *thread = cpu->thread;
@@ -106,7 +112,7 @@ static void take_sample(struct pmk_cpu *cpu, unsigned long ip, bool in_kernel)
 	freeze(cpu);
 	if (events_left(thread) <= 0) {
 		if (sampler->sampling)
-			report(cpu, thread, !in_kernel || pmk_session.may_see_kernel ? ip : 0,
+			report(cpu, thread, !in_kernel || shows_kernel(cpu) ? ip : 0,
 			       in_kernel ? PMK_SAMPLE_KERNEL : 0);
 		aim_leader(thread, sampler->sampling ? sampler->period : PMK_MAX_SAMPLE_PERIOD);
 	}

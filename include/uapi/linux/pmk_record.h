@@ -122,7 +122,8 @@ struct pmk_cause {
 };
 
 enum pmk_sample_flag {
-	PMK_SAMPLE_KERNEL = 1 << 0, /* ip is 0 unless the owner may see it */
+	/* ip is 0 unless the leader counts kernel mode, and the owner may see it. */
+	PMK_SAMPLE_KERNEL = 1 << 0,
 	PMK_SAMPLE_REMAINDER = 1 << 1, /* no overflow: the pass ended */
 };
 
