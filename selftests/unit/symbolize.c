@@ -75,6 +75,33 @@ TEST(processes)
 	pmk_symbolizer_free(symbolizer);
 }
 
+/* The model is an array of who owns each address. */
+TEST(later_maps_replace_earlier_ones)
+{
+	struct pmk_symbolizer *symbolizer = pmk_symbolizer_new(NULL);
+	unsigned short seed[3] = { 1, 2, 3 };
+	uint64_t offsets[300] = {};
+
+	for (uint64_t i = 1; i < 500; i++) {
+		struct pmk_mapping mapping = { .start = nrand48(seed) % 256,
+					       .offset = 1000 * i,
+					       .path = "" };
+
+		mapping.end = mapping.start + nrand48(seed) % 40;
+		ASSERT_EQ(0, map(symbolizer, PARENT, &mapping));
+		ASSERT_EQ(0, task(symbolizer, PMK_RECORD_FORK, CHILD));
+		for (uint64_t address = 0; address < ARRAY_SIZE(offsets); address++) {
+			struct pmk_location location;
+
+			if (address >= mapping.start && address < mapping.end)
+				offsets[address] = mapping.offset + address - mapping.start;
+			pmk_symbolize(symbolizer, i % 2 ? PARENT : CHILD, address, &location);
+			ASSERT_EQ(offsets[address], location.offset);
+		}
+	}
+	pmk_symbolizer_free(symbolizer);
+}
+
 TEST(stubs_agree_with_objdump)
 {
 	struct pmk_binary *binary = pmk_binary_open("/proc/self/exe");
@@ -85,7 +112,8 @@ TEST(stubs_agree_with_objdump)
 
 	ASSERT_NE(NULL, binary);
 	functions = pmk_functions_of(binary);
-	snprintf(line, sizeof(line), "objdump -d -j .plt -j .plt.sec '%s'", binary->path);
+	snprintf(line, sizeof(line), "objdump -d -j .plt -j .plt.sec -j .plt.got '%s'",
+		 binary->path);
 	dump = popen(line, "r");
 	ASSERT_NE(NULL, dump);
 

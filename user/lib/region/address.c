@@ -84,6 +84,8 @@ static bool parse_place(struct pmk_address *address, char *text)
 	}
 
 	text = trim(text);
+	if (is_decimal(text))
+		address->as_hex = strtoull(text, NULL, 16) + offset;
 	if (isdigit((unsigned char)text[0]))
 		return parse_number(text, &address->number) &&
 		       !__builtin_add_overflow(address->number, offset, &address->number);
@@ -147,7 +149,8 @@ int pmk_address_parse(struct pmk_address *address, const char *text, bool is_dat
 	if (is_data && split_length(address, copy))
 		return -1;
 	if (!parse_location(address, copy) || (is_data && address->source))
-		return pmk_fail("'%s' is not an address; write 0x401136, symbol, symbol+0x1c or %s",
-				text, is_data ? "symbol/4" : "file.c:42");
+		return pmk_fail(
+			"'%.200s' is not an address; write 0x401136, symbol, symbol+0x1c or %s",
+			text, is_data ? "symbol/4" : "file.c:42");
 	return 0;
 }

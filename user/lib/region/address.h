@@ -13,6 +13,7 @@ struct pmk_address {
 	const char *symbol; /* or NULL */
 	const char *source; /* or NULL */
 	uint64_t number; /* the offset from @symbol, the line of @source, or else the address */
+	uint64_t as_hex; /* what an address of decimal digits would be with 0x before it, or 0 */
 	unsigned int length; /* or 0 */
 	bool is_data;
 	char storage[PMK_MAX_ADDRESS_TEXT];

@@ -12,8 +12,6 @@
 #include "region/binary.h"
 
 #define VERSYM_HIDDEN 0x8000
-#define PLT_STUB_SIZE 16
-#define PLT_SIGNED_STUB_SIZE 24 /* on arm64, with BTI or pointer authentication */
 
 Elf *pmk_elf_open(const char *path)
 {
@@ -186,72 +184,6 @@ bool pmk_binary_next_symbol(const struct pmk_binary *binary, size_t *cursor,
 			return true;
 	}
 	return false;
-}
-
-static Elf_Scn *find_named_section(Elf *elf, const char *wanted, GElf_Shdr *header)
-{
-	Elf_Scn *section = NULL;
-	size_t names;
-
-	while (!elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section)))
-		if (gelf_getshdr(section, header) &&
-		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", wanted))
-			return section;
-	return NULL;
-}
-
-/* Where the first stub is, and the size of each. */
-static bool find_stubs(const struct pmk_binary *binary, size_t count, uint64_t *first,
-		       uint64_t *size)
-{
-	uint64_t prologue = binary->machine == EM_X86_64 ? PLT_STUB_SIZE : 2 * PLT_STUB_SIZE;
-	GElf_Shdr header;
-
-	if (find_named_section(binary->elf, ".plt.sec", &header))
-		prologue = 0;
-	else if (!find_named_section(binary->elf, ".plt", &header))
-		return false;
-
-	*first = header.sh_addr + prologue;
-	*size = header.sh_size == prologue + count * PLT_SIGNED_STUB_SIZE ? PLT_SIGNED_STUB_SIZE :
-									    PLT_STUB_SIZE;
-	return header.sh_size >= prologue + count * *size;
-}
-
-/* The stubs are in the order of their slots in the GOT, which the relocations need not be. */
-int pmk_binary_stubs(const struct pmk_binary *binary,
-		     int (*visit)(const struct pmk_symbol *stub, void *context), void *context)
-{
-	unsigned int jump_slot = binary->machine == EM_X86_64 ? R_X86_64_JUMP_SLOT :
-								R_AARCH64_JUMP_SLOT;
-	const struct pmk_symbol_table *table = &binary->exported;
-	uint64_t first, first_slot = UINT64_MAX;
-	struct pmk_symbol stub = {};
-	GElf_Shdr header;
-	GElf_Rela slot;
-	Elf_Data *slots = elf_getdata(find_named_section(binary->elf, ".rela.plt", &header), NULL);
-	size_t count = 0;
-
-	for (int i = 0; gelf_getrela(slots, i, &slot); i++) {
-		first_slot = MIN(first_slot, slot.r_offset);
-		count += GELF_R_TYPE(slot.r_info) != R_X86_64_TLSDESC &&
-			 GELF_R_TYPE(slot.r_info) != R_AARCH64_TLSDESC;
-	}
-	if (!find_stubs(binary, count, &first, &stub.size))
-		return 0;
-
-	for (int i = 0; gelf_getrela(slots, i, &slot); i++) {
-		size_t index = GELF_R_SYM(slot.r_info);
-
-		if (GELF_R_TYPE(slot.r_info) != jump_slot || index >= table->count ||
-		    table->symbols[index].st_name >= table->strings_size)
-			continue;
-		stub.name = table->strings + table->symbols[index].st_name;
-		stub.address = first + (slot.r_offset - first_slot) / sizeof(uint64_t) * stub.size;
-		if (visit(&stub, context))
-			return -1;
-	}
-	return 0;
 }
 
 const char *pmk_binary_version(const struct pmk_binary *binary, const struct pmk_symbol *symbol)

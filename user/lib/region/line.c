@@ -7,24 +7,39 @@
 
 #include "error.h"
 #include "region/line.h"
+#include "region/symbolize.h"
 
 #define MAX_COPIES 6
+#define MAX_NESTING 1000
 
-/* The line as it stands in one function, or in one place where that was inlined. */
-struct copy {
-	Dwarf_Off function;
-	const char *outermost;
+/* A place where some of the line's code begins. */
+struct start {
 	uint64_t address;
+	const void *function; /* tells apart functions, and the places where one was inlined */
+	const char *outermost;
+	int declared; /* the line of @function */
+	bool is_cold; /* in a part that the compiler moved away from its function */
+};
+
+/* One for each function. */
+struct copies {
+	unsigned int count;
+	struct start starts[MAX_COPIES];
 };
 
 struct search {
 	const struct pmk_binary *binary;
 	const char *source;
 	int line;
+	bool any_code; /* or else only where a statement is marked as beginning */
 	bool has_source;
 	int next_line; /* the first after @line that has code, or 0 */
-	unsigned int count;
-	struct copy copies[MAX_COPIES];
+	struct copies copies;
+	struct pmk_functions *symbols; /* read when first needed */
+
+	Dwarf_Die unit; /* the current one */
+	struct start *starts; /* the unit's, in order of address */
+	size_t nr_starts;
 };
 
 static bool ends_with_path(const char *path, const char *tail)
@@ -35,7 +50,7 @@ static bool ends_with_path(const char *path, const char *tail)
 	       (length == tail_length || path[length - tail_length - 1] == '/');
 }
 
-static bool is_source(const struct search *search, Dwarf_Die *unit, const char *path)
+static bool is_source(struct search *search, const char *path)
 {
 	char whole[2 * PATH_MAX], canonical[PATH_MAX];
 	Dwarf_Attribute attribute;
@@ -44,67 +59,147 @@ static bool is_source(const struct search *search, Dwarf_Die *unit, const char *
 	if (!path || strcmp(basename(path), basename(search->source)) != 0)
 		return false;
 
-	folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+	folder = dwarf_formstring(dwarf_attr(&search->unit, DW_AT_comp_dir, &attribute));
 	snprintf(whole, sizeof(whole), "%s/%s", folder && path[0] != '/' ? folder : "", path);
 	return ends_with_path(whole, search->source) ||
 	       (realpath(whole, canonical) && ends_with_path(canonical, search->source));
+}
+
+/* dwarf_decl_file() of elfutils 0.188 aborts on split DWARF. */
+static const char *declaring_file(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
 }
 
 /*
  * Optimized code gives one address to a line and to what is inlined in it. The
  * line's own function is the one around it that is declared last before it.
  */
-static void identify_function(const struct search *search, Dwarf_Die *unit, struct copy *copy)
+static void claim_start(struct search *search, struct start *start, Dwarf_Die *function,
+			bool is_cold)
 {
-	__autofree Dwarf_Die *innermost = NULL;
-	__autofree Dwarf_Die *scopes = NULL;
-	int count = 0, best = 0;
+	int line;
 
-	if (dwarf_getscopes(unit, copy->address, &innermost) > 0)
-		count = dwarf_getscopes_die(innermost, &scopes);
-
-	copy->function = dwarf_dieoffset(unit);
-	while (count-- > 0) {
-		Dwarf_Die *scope = &scopes[count];
-		int tag = dwarf_tag(scope), line;
-
-		if (tag == DW_TAG_subprogram) {
-			copy->outermost = dwarf_diename(scope);
-			copy->function = dwarf_dieoffset(scope);
-		} else if (tag != DW_TAG_inlined_subroutine) {
-			continue;
-		}
-		if (!dwarf_decl_line(scope, &line) && line <= search->line && line >= best &&
-		    is_source(search, unit, dwarf_decl_file(scope))) {
-			copy->function = dwarf_dieoffset(scope);
-			best = line;
-		}
+	if (dwarf_tag(function) == DW_TAG_subprogram)
+		*start = (struct start){
+			.address = start->address,
+			.function = function->addr,
+			.outermost = dwarf_diename(function),
+			.is_cold = is_cold,
+		};
+	if (!dwarf_decl_line(function, &line) && line <= search->line && line >= start->declared &&
+	    is_source(search, declaring_file(function))) {
+		start->function = function->addr;
+		start->declared = line;
 	}
 }
 
-static void add_copy(struct search *search, Dwarf_Die *unit, uint64_t address)
+static size_t first_start_from(const struct search *search, uint64_t address)
 {
-	struct copy copy = { .address = address };
+	size_t low = 0, high = search->nr_starts;
 
-	identify_function(search, unit, &copy);
-	/* Rows come in order of address, and several units may describe one inline function. */
-	for (unsigned int i = 0; i < search->count; i++)
-		if (search->copies[i].function == copy.function ||
-		    search->copies[i].address == address)
-			return;
-	search->copies[search->count++] = copy;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (search->starts[middle].address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
-static void search_row(struct search *search, Dwarf_Die *unit, Dwarf_Line *row)
+/* A function's first range is the one that it is entered by. */
+static void claim_starts(struct search *search, Dwarf_Die *function)
 {
-	bool is_statement, is_end;
+	Dwarf_Addr base, low, high;
+	ptrdiff_t cursor = 0;
+	size_t size;
+
+	for (bool is_cold = false;
+	     (cursor = dwarf_ranges(function, cursor, &base, &low, &high)) > 0; is_cold = true) {
+		if (!low || !pmk_binary_code(search->binary, low, &size))
+			continue;
+		for (size_t i = first_start_from(search, low);
+		     i < search->nr_starts && search->starts[i].address < high; i++)
+			claim_start(search, &search->starts[i], function, is_cold);
+	}
+}
+
+/* dwarf_getscopes() misses what is in a namespace, a local class, or optimized at link time. */
+static void walk_functions(struct search *search, Dwarf_Die *parent, unsigned int depth)
+{
+	Dwarf_Die die;
+
+	if (depth == MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+			claim_starts(search, &die);
+		walk_functions(search, &die, depth + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+/* For code that no DWARF describes, as when a .dwo file is missing. */
+static int claim_by_symbol(struct search *search, struct start *start)
+{
+	const struct pmk_function *function;
+
+	search->symbols = search->symbols ?: pmk_functions_of(search->binary);
+	if (!search->symbols)
+		return -1;
+	function = pmk_functions_find(search->symbols, start->address);
+	start->function = function;
+	start->outermost = function ? function->label : NULL;
+	return 0;
+}
+
+/* Several units may describe one inline function, so an address counts once too. */
+static void add_copy(struct copies *copies, const struct start *start)
+{
+	for (struct start *copy = copies->starts; copy < copies->starts + copies->count; copy++) {
+		if (copy->function != start->function && copy->address != start->address)
+			continue;
+		if (copy->is_cold && !start->is_cold)
+			*copy = *start;
+		return;
+	}
+	if (copies->count < MAX_COPIES)
+		copies->starts[copies->count++] = *start;
+}
+
+static bool is_wanted(const struct search *search, Dwarf_Line *row, Dwarf_Line *next,
+		      Dwarf_Addr address)
+{
+	Dwarf_Addr next_address;
+	bool is_statement;
+
+	if (search->any_code)
+		return !dwarf_lineaddr(next, &next_address) && next_address > address;
+	return !dwarf_linebeginstatement(row, &is_statement) && is_statement;
+}
+
+static void search_row(struct search *search, Dwarf_Line *row, Dwarf_Line *next)
+{
 	Dwarf_Addr address;
+	bool is_end;
 	size_t size;
 	int line;
 
-	if (dwarf_lineno(row, &line) || dwarf_linebeginstatement(row, &is_statement) ||
-	    dwarf_lineendsequence(row, &is_end) || dwarf_lineaddr(row, &address) || !is_statement ||
-	    is_end || !is_source(search, unit, dwarf_linesrc(row, NULL, NULL)))
+	if (dwarf_lineno(row, &line) || dwarf_lineendsequence(row, &is_end) || is_end ||
+	    dwarf_lineaddr(row, &address) || !is_wanted(search, row, next, address) ||
+	    !is_source(search, dwarf_linesrc(row, NULL, NULL)))
 		return;
 
 	/* The linker leaves the lines of what it has discarded near address 0. */
@@ -115,49 +210,83 @@ static void search_row(struct search *search, Dwarf_Die *unit, Dwarf_Line *row)
 		search->next_line = MIN(line, search->next_line ?: line);
 	else if (pmk_binary_code_section(search->binary, address, &(uint64_t){ 0 },
 					 &(uint64_t){ 0 }))
-		add_copy(search, unit, address);
+		search->starts[search->nr_starts++] = (struct start){ .address = address };
 }
 
-static void search_units(struct search *search, Dwarf *dwarf)
+/* @tree is the unit itself, or the part of it that is in a .dwo file. */
+static int search_unit(struct search *search, Dwarf_Die *tree)
 {
-	Dwarf_CU *cursor = NULL;
+	__autofree struct start *starts = NULL;
+	struct copies copies = {};
 	Dwarf_Lines *rows;
-	Dwarf_Die unit;
 	size_t count;
 
-	while (!dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &unit, NULL)) {
-		if (dwarf_tag(&unit) == DW_TAG_partial_unit ||
-		    dwarf_getsrclines(&unit, &rows, &count))
-			continue;
-		for (size_t i = 0; i < count && search->count < MAX_COPIES; i++)
-			search_row(search, &unit, dwarf_onesrcline(rows, i));
+	if (dwarf_getsrclines(&search->unit, &rows, &count) || !count)
+		return 0;
+	starts = reallocarray(NULL, count, sizeof(*starts));
+	if (!starts)
+		return pmk_fail("out of memory");
+	search->starts = starts;
+	search->nr_starts = 0;
+	for (size_t i = 0; i + 1 < count; i++)
+		search_row(search, dwarf_onesrcline(rows, i), dwarf_onesrcline(rows, i + 1));
+
+	if (search->nr_starts && tree->addr)
+		walk_functions(search, tree, 0);
+	for (size_t i = 0; i < search->nr_starts; i++) {
+		if (!starts[i].function && claim_by_symbol(search, &starts[i]))
+			return -1;
+		add_copy(&copies, &starts[i]);
 	}
+	for (unsigned int i = 0; i < copies.count; i++)
+		add_copy(&search->copies, &copies.starts[i]);
+	return 0;
+}
+
+static int search_units(struct search *search, Dwarf *dwarf)
+{
+	Dwarf_CU *cursor = NULL;
+	Dwarf_Die split;
+	uint8_t type;
+
+	while (search->copies.count < MAX_COPIES &&
+	       !dwarf_get_units(dwarf, cursor, &cursor, NULL, &type, &search->unit, &split))
+		if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
+		    search_unit(search, type == DW_UT_skeleton ? &split : &search->unit))
+			return -1;
+	if (search->copies.count || !search->has_source || search->any_code)
+		return 0;
+
+	/* When it optimizes, GCC marks no statement in a short template or at a closing brace. */
+	search->any_code = true;
+	return search_units(search, dwarf);
 }
 
 static int conclude(const struct search *search, uint64_t *address)
 {
+	const struct copies *copies = &search->copies;
 	char list[MAX_COPIES * 128];
 	int used = 0;
 
-	*address = search->copies[0].address;
-	if (search->count == 1 || !search->has_source)
+	*address = copies->starts[0].address;
+	if (copies->count == 1 || !search->has_source)
 		return search->has_source;
-	if (!search->count && search->next_line)
+	if (!copies->count && search->next_line)
 		return pmk_fail("%s:%d has no code; the next line that has is %s:%d",
 				search->source, search->line, search->source, search->next_line);
-	if (!search->count)
+	if (!copies->count)
 		return pmk_fail("%s has no code from line %d on; give an earlier line",
 				search->source, search->line);
 
-	for (unsigned int i = 0; i < search->count; i++)
+	for (unsigned int i = 0; i < copies->count; i++)
 		used += snprintf(list + used, sizeof(list) - used, "%s%.56s in %.64s",
 				 i ? ", " : "",
-				 pmk_binary_spell(search->binary, search->copies[i].address).text,
-				 search->copies[i].outermost ?: "?");
+				 pmk_binary_spell(search->binary, copies->starts[i].address).text,
+				 copies->starts[i].outermost ?: "?");
 	return pmk_fail(
 		"%s:%d has been compiled more than once in %s; choose one by its address: %s%s",
 		search->source, search->line, search->binary->path, list,
-		search->count == MAX_COPIES ? ", and perhaps more" : "");
+		copies->count == MAX_COPIES ? ", and perhaps more" : "");
 }
 
 int pmk_line_find(const struct pmk_binary *binary, const char *source, int line, uint64_t *address)
@@ -168,9 +297,8 @@ int pmk_line_find(const struct pmk_binary *binary, const char *source, int line,
 
 	while (!strncmp(search.source, "./", 2) || !strncmp(search.source, "../", 3))
 		search.source = strchr(search.source, '/') + 1;
-	if (dwarf)
-		search_units(&search, dwarf);
-	ret = conclude(&search, address);
+	ret = dwarf && search_units(&search, dwarf) ? -1 : conclude(&search, address);
+	pmk_functions_free(search.symbols);
 	dwarf_end(dwarf);
 	return ret;
 }

@@ -72,7 +72,7 @@ static int fail_unknown(struct lookup *lookup)
 		if (other)
 			pmk_suggest_symbols(&near, other, true);
 	}
-	return pmk_fail("no symbol '%s' in %s%s; %s", typed->symbol, binary->path, libraries,
+	return pmk_fail("no symbol '%.200s' in %s%s; %s", typed->symbol, binary->path, libraries,
 			pmk_suggestions_text(&near, cure));
 }
 
@@ -127,8 +127,22 @@ static int find_running_code(struct lookup *lookup)
 	return 0;
 }
 
+/* objdump leaves out the 0x, and its 4500 must not be taken for 0x1194. */
+static bool may_be_hex(const struct lookup *lookup)
+{
+	const struct pmk_address *typed = &lookup->typed;
+	const Elf64_Phdr *segment = pmk_binary_segment(lookup->binary, typed->as_hex);
+
+	return typed->as_hex && typed->as_hex != typed->number && segment &&
+	       (typed->is_data || (segment->p_flags & PF_X));
+}
+
 static int find_number(struct lookup *lookup)
 {
+	if (may_be_hex(lookup))
+		return pmk_fail("%s could be decimal or hexadecimal; write 0x%" PRIx64
+				" if it is from objdump, or else 0x%" PRIx64,
+				lookup->text, lookup->typed.as_hex, lookup->typed.number);
 	lookup->address = lookup->typed.number;
 	if (lookup->typed.object || pmk_binary_segment(lookup->binary, lookup->address))
 		return 0;

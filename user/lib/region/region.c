@@ -6,15 +6,18 @@
 #include "error.h"
 #include "region/point.h"
 
-static int set_name(struct pmk_region *region, const struct pmk_region_spec *spec)
+char *pmk_region_name(const struct pmk_region_spec *spec)
 {
-	const char *name = spec->name ?: spec->function;
+	const char *given = spec->name ?: spec->function;
+	char *name;
 
-	if (name || !spec->start)
-		region->name = strdup(name ?: "program");
-	else if (asprintf(&region->name, "%s..%s", spec->start, spec->end ?: "exit") < 0)
-		region->name = NULL;
-	return region->name ? 0 : pmk_fail("out of memory");
+	if (given || !spec->start)
+		name = strdup(given ?: "program");
+	else if (asprintf(&name, "%s..%s", spec->start, spec->end ?: "exit") < 0)
+		name = NULL;
+	if (!name)
+		pmk_fail("out of memory");
+	return name;
 }
 
 static int resolve_points(struct pmk_region *region, const struct pmk_region_spec *spec,
@@ -44,7 +47,8 @@ int pmk_region_resolve(struct pmk_region *region, const struct pmk_region_spec *
 	if (spec->function || spec->start)
 		region->kind = spec->function ? PMK_REGION_FUNCTION : PMK_REGION_RANGE;
 
-	if (set_name(region, spec) ||
+	region->name = pmk_region_name(spec);
+	if (!region->name ||
 	    (region->kind != PMK_REGION_PROGRAM && resolve_points(region, spec, argv, pid))) {
 		pmk_region_release(region);
 		return -1;

@@ -34,6 +34,9 @@ struct pmk_region_spec {
 	enum pmk_access end_access;
 };
 
+/* What the results call it. The caller frees the name. */
+char *pmk_region_name(const struct pmk_region_spec *spec);
+
 /* Looks in the program that @argv would run or, if that is NULL, in @pid. */
 int pmk_region_resolve(struct pmk_region *region, const struct pmk_region_spec *spec,
 		       char *const *argv, pid_t pid);

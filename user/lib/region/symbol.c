@@ -11,14 +11,16 @@
 #define MAX_CHOICES 6
 #define MAX_WORD 64
 #define MAX_DISTANCE 3U
+#define ANONYMOUS "(anonymous namespace)::"
 
 /* Of the symbols with the wanted name, only those of the best rank compete. */
 enum rank {
 	RANK_NONE,
-	RANK_CLONE, /* the compiler's name.cold or name.isra.0, by its C++ name */
+	RANK_CLONE, /* the compiler's name.cold, name.isra.0 or thunk, by its C++ name */
 	RANK_OUTDATED,
 	RANK_UNQUALIFIED, /* Class::method, for space::Class::method */
 	RANK_CXX,
+	RANK_SIGNATURE, /* with its parameters, and nothing left out */
 	RANK_PLAIN,
 	RANK_EXPORTED,
 };
@@ -45,6 +47,18 @@ static bool is_mangled(const char *name)
 static bool is_word_char(char c)
 {
 	return isalnum((unsigned char)c) || c == '_';
+}
+
+/* Mangling shortens these names of the standard library to a letter. */
+static bool is_abbreviated(const char *word)
+{
+	static const char *const words[] = { "std",	"allocator", "string",
+					     "istream", "ostream",   "iostream" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (!strcmp(word, words[i]))
+			return true;
+	return !strncmp(word, "basic_", 6);
 }
 
 /*
@@ -75,9 +89,7 @@ static void choose_word(struct query *query)
 		i += length - 1;
 	}
 
-	/* Mangling abbreviates std, std::allocator and the std::basic_ classes. */
-	if (!strcmp(query->word, "std") || !strcmp(query->word, "allocator") ||
-	    !strncmp(query->word, "basic_", 6))
+	if (is_abbreviated(query->word))
 		query->word[0] = 0;
 }
 
@@ -91,26 +103,37 @@ static const char *skip_brackets(const char *text)
 	return text;
 }
 
-/* Spaces do not matter. The user may leave out [abi:tags], <arguments> and the last qualifiers. */
-static bool same_cxx_name(const char *demangled, const struct query *query)
+/*
+ * Spaces and [abi:tags] do not matter. The user may also leave out anonymous
+ * namespaces, <arguments> and the last qualifiers, but gets a lower rank for it.
+ */
+static enum rank match_cxx_name(const char *demangled, const struct query *query)
 {
 	const char *name = query->name, *end = name + query->length;
+	enum rank rank = RANK_SIGNATURE;
 	char last = 0;
 
 	for (;;) {
 		demangled += strspn(demangled, " ");
 		name += strspn(name, " ");
-		if (!strncmp(demangled, "[abi:", 5) && *name != '[' && strchr(demangled, ']'))
+		if (!strncmp(demangled, "[abi:", 5) && *name != '[' && strchr(demangled, ']')) {
 			demangled = strchr(demangled, ']') + 1;
-		else if (*demangled == '<' && *name != '<' && is_word_char(last) &&
-			 !strstr(query->name, "operator"))
+		} else if (*name != '(' && !strncmp(demangled, ANONYMOUS, strlen(ANONYMOUS))) {
+			demangled += strlen(ANONYMOUS);
+			rank = RANK_CXX;
+		} else if (*demangled == '<' && *name != '<' && is_word_char(last) &&
+			   !strstr(query->name, "operator")) {
 			demangled = skip_brackets(demangled);
-		else if (name == end)
-			return !*demangled || (last == ')' && !strchr(demangled, ':'));
-		else if (*demangled++ != *name)
-			return false;
-		else
+			rank = RANK_CXX;
+		} else if (name == end && *demangled) {
+			return last == ')' && !strchr(demangled, ':') ? RANK_CXX : RANK_NONE;
+		} else if (name == end) {
+			return rank;
+		} else if (*demangled++ != *name) {
+			return RANK_NONE;
+		} else {
 			last = *name++;
+		}
 	}
 }
 
@@ -119,19 +142,20 @@ static enum rank rank_demangled(const char *mangled, enum pmk_demangling form,
 {
 	__autofree char *demangled = pmk_demangle(mangled, form);
 	const char *scope = demangled;
+	enum rank rank;
 
 	if (!demangled)
 		return RANK_NONE;
-	if (same_cxx_name(demangled, query))
-		return strchr(mangled, '.') ? RANK_CLONE : RANK_CXX;
+	rank = match_cxx_name(demangled, query);
 
 	/* A bare word stays a C name, or "read" would find some class's method before libc's. */
-	while (strstr(query->name, "::") && (scope = strstr(scope, "::"))) {
+	while (!rank && strstr(query->name, "::") && (scope = strstr(scope, "::"))) {
 		scope += 2;
-		if (same_cxx_name(scope, query))
-			return strchr(mangled, '.') ? RANK_CLONE : RANK_UNQUALIFIED;
+		rank = match_cxx_name(scope, query) ? RANK_UNQUALIFIED : RANK_NONE;
 	}
-	return RANK_NONE;
+	if (strchr(mangled, '.') || !strncmp(mangled, "_ZT", 3))
+		return MIN(rank, RANK_CLONE);
+	return form == PMK_NAME_ALONE ? MIN(rank, RANK_CXX) : rank;
 }
 
 static enum rank rank_cxx(const char *name, const struct query *query)
@@ -196,6 +220,8 @@ static int consider_stub(const struct pmk_symbol *stub, void *context)
 	if (strlen(stub->name) == search->query->length &&
 	    !strncmp(stub->name, search->query->name, search->query->length))
 		add_choice(search->choices, stub, RANK_PLAIN);
+	else
+		add_choice(search->choices, stub, rank_cxx(stub->name, search->query));
 	return 0;
 }
 
@@ -213,8 +239,9 @@ static int fail_ambiguous(const struct pmk_binary *binary, const char *name,
 				 i ? ", " : "", demangled ?: symbol->name,
 				 pmk_binary_spell(binary, symbol->address).text);
 	}
-	return pmk_fail("'%s' is ambiguous in %s; choose one, by its address or full name: %s%s",
-			name, binary->path, list, choices->has_more ? ", and more" : "");
+	return pmk_fail(
+		"'%.200s' is ambiguous in %s; choose one, by its address or full name: %s%s", name,
+		binary->path, list, choices->has_more ? ", and more" : "");
 }
 
 int pmk_symbol_find(const struct pmk_binary *binary, const char *name, struct pmk_symbol *symbol)
@@ -295,7 +322,8 @@ void pmk_suggest_name(struct pmk_suggestions *suggestions, const char *name)
 {
 	const char *wanted = suggestions->wanted;
 	size_t length = strlen(wanted);
-	unsigned int limit = length < 6 ? 1 : 2;
+	/* In libraries, any short word is one slip away from some name. */
+	unsigned int limit = length < 6 ? length > 3 || !suggestions->slips_only : 2;
 	/* What follows a dot is the compiler's, as in name.constprop.0. */
 	unsigned int distance = edit_distance(wanted, length, name, strcspn(name, ".@"), limit);
 
@@ -314,11 +342,31 @@ static void suggest_cxx(struct pmk_suggestions *suggestions, const char *mangled
 	const char *wanted = suggestions->wanted, *bracket = strchr(wanted, '(');
 	__autofree char *name = pmk_demangle(mangled,
 					     bracket ? PMK_NAME_AND_PARAMETERS : PMK_NAME_ALONE);
+	const char *colon = name ? strrchr(name, ':') : NULL;
 
 	if (name && bracket && !strncmp(name, wanted, bracket + 1 - wanted))
 		keep_suggestion(suggestions, name, MAX_DISTANCE);
+	else if (colon && !suggestions->slips_only && !strcmp(colon + 1, wanted))
+		keep_suggestion(suggestions, name, 0);
 	else if (name)
 		pmk_suggest_name(suggestions, name);
+}
+
+/* For NAME@VERSION or NAME@plt: the forms in which @symbol has that name. */
+static void suggest_version(struct pmk_suggestions *suggestions, const struct pmk_binary *binary,
+			    const struct pmk_symbol *symbol)
+{
+	int length = (int)strcspn(suggestions->wanted, "@");
+	char name[2 * sizeof(suggestions->best->name)];
+	const char *version;
+
+	if (strcspn(symbol->name, "@") != (size_t)length ||
+	    strncmp(symbol->name, suggestions->wanted, length) != 0)
+		return;
+	version = pmk_binary_version(binary, symbol);
+	snprintf(name, sizeof(name), "%.*s%s%s", length, symbol->name, *version ? "@" : "",
+		 version);
+	keep_suggestion(suggestions, name, 0);
 }
 
 void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_binary *binary,
@@ -330,7 +378,9 @@ void pmk_suggest_symbols(struct pmk_suggestions *suggestions, const struct pmk_b
 	suggestions->slips_only = exported_only;
 	while (pmk_binary_next_symbol(binary, &cursor, &symbol) &&
 	       (symbol.exported || !exported_only)) {
-		if (is_mangled(symbol.name) && !suggestions->variants_only)
+		if (strchr(suggestions->wanted, '@') && !suggestions->variants_only)
+			suggest_version(suggestions, binary, &symbol);
+		else if (is_mangled(symbol.name) && !suggestions->variants_only)
 			suggest_cxx(suggestions, symbol.name);
 		else
 			pmk_suggest_name(suggestions, symbol.name);

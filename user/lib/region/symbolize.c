@@ -22,15 +22,14 @@ struct file {
 
 struct map {
 	uint64_t start;
-	uint64_t end;
+	uint64_t last;
 	uint64_t offset;
 	struct file *file;
 };
 
 struct process {
 	pid_t pid;
-	size_t count;
-	struct map *maps; /* sorted, and apart */
+	void *maps; /* a tree of those that do not overlap */
 };
 
 struct pmk_symbolizer {
@@ -54,12 +53,12 @@ static int compare_processes(const void *first, const void *second)
 	return (a->pid > b->pid) - (a->pid < b->pid);
 }
 
-static int compare_address(const void *key, const void *element)
+/* Maps that overlap are equal. */
+static int compare_maps(const void *first, const void *second)
 {
-	uint64_t address = *(const uint64_t *)key;
-	const struct map *map = element;
+	const struct map *a = first, *b = second;
 
-	return (address >= map->end) - (address < map->start);
+	return (a->start > b->last) - (a->last < b->start);
 }
 
 static void free_file(void *node)
@@ -74,7 +73,7 @@ static void free_file(void *node)
 
 static void free_process(void *node)
 {
-	free(((struct process *)node)->maps);
+	tdestroy(((struct process *)node)->maps, free);
 	free(node);
 }
 
@@ -117,41 +116,62 @@ static struct file *get_file(struct pmk_symbolizer *symbolizer, const struct pmk
 	return node ? *node : NULL;
 }
 
-/* What is left of the old maps before @new, then @new, then what is left after it. */
-static bool add_map(struct process *process, struct map new)
+/* One of the maps that overlap @start to @last, or NULL. */
+static struct map *find_map(const struct process *process, uint64_t start, uint64_t last)
 {
-	struct map *maps = calloc(process->count + 2, sizeof(*maps));
-	size_t count = 0;
+	struct map **node = tfind(&(struct map){ .start = start, .last = last }, &process->maps,
+				  compare_maps);
 
-	if (!maps)
+	return node ? *node : NULL;
+}
+
+/* Adds what @map has from @start to @last, where the process has nothing. */
+static bool add_part(struct process *process, const struct map *map, uint64_t start, uint64_t last)
+{
+	struct map *part = malloc(sizeof(*part));
+
+	if (!part)
 		return false;
-	for (size_t i = 0; i < process->count && process->maps[i].start < new.start; i++) {
-		maps[count] = process->maps[i];
-		maps[count++].end = MIN(process->maps[i].end, new.start);
-	}
-	maps[count++] = new;
-	for (size_t i = 0; i < process->count; i++) {
-		struct map old = process->maps[i];
-		uint64_t start = MAX(old.start, new.end);
+	*part = (struct map){ start, last, map->offset + (start - map->start), map->file };
+	if (tsearch(part, &process->maps, compare_maps))
+		return true;
+	free(part);
+	return false;
+}
 
-		if (start < old.end)
-			maps[count++] = (struct map){ start, old.end,
-						      old.offset + (start - old.start), old.file };
-	}
+static bool add_map(struct process *process, const struct map *new)
+{
+	for (;;) {
+		__autofree struct map *old = find_map(process, new->start, new->last);
 
-	free(process->maps);
-	process->maps = maps;
-	process->count = count;
-	return true;
+		if (!old)
+			return add_part(process, new, new->start, new->last);
+		tdelete(old, &process->maps, compare_maps);
+		if ((old->start < new->start &&
+		     !add_part(process, old, old->start, new->start - 1)) ||
+		    (old->last > new->last && !add_part(process, old, new->last + 1, old->last)))
+			return false;
+	}
 }
 
 static bool feed_map(struct pmk_symbolizer *symbolizer, const struct pmk_map_record *record)
 {
 	struct process *process = get_process(symbolizer, (pid_t)record->header.pid);
-	struct map map = { record->start, record->start + record->length, record->offset,
-			   get_file(symbolizer, record) };
+	uint64_t end = record->start + record->length;
+	struct map map = { record->start, end - 1, record->offset, get_file(symbolizer, record) };
 
-	return process && map.file && (map.end <= map.start || add_map(process, map));
+	return process && map.file && (end <= map.start || add_map(process, &map));
+}
+
+/* Clears *@child if there is no memory. */
+static void inherit_map(const void *node, VISIT order, void *context)
+{
+	const struct map *map = *(struct map *const *)node;
+	struct process **child = context;
+
+	if (*child && (order == postorder || order == leaf) &&
+	    !add_part(*child, map, map->start, map->last))
+		*child = NULL;
 }
 
 static bool feed_task(struct pmk_symbolizer *symbolizer, const struct pmk_task_record *record)
@@ -161,18 +181,11 @@ static bool feed_task(struct pmk_symbolizer *symbolizer, const struct pmk_task_r
 
 	if (!process)
 		return false;
-	free(process->maps);
+	tdestroy(process->maps, free);
 	process->maps = NULL;
-	process->count = 0;
-	if (record->header.type == PMK_RECORD_EXEC || !parent || !parent->count)
-		return true;
-
-	process->maps = calloc(parent->count, sizeof(*parent->maps));
-	if (!process->maps)
-		return false;
-	memcpy(process->maps, parent->maps, parent->count * sizeof(*parent->maps));
-	process->count = parent->count;
-	return true;
+	if (record->header.type == PMK_RECORD_FORK && parent)
+		twalk_r(parent->maps, inherit_map, &process);
+	return process;
 }
 
 int pmk_symbolizer_feed(struct pmk_symbolizer *symbolizer, const struct pmk_record *record)
@@ -220,9 +233,8 @@ static struct file *locate_in_process(struct pmk_symbolizer *symbolizer, pid_t p
 	const struct map *map = NULL;
 	struct file *file;
 
-	if (process && process->count)
-		map = bsearch(&location->address, process->maps, process->count, sizeof(*map),
-			      compare_address);
+	if (process)
+		map = find_map(process, location->address, location->address);
 	if (!map)
 		return NULL;
 
@@ -233,7 +245,7 @@ static struct file *locate_in_process(struct pmk_symbolizer *symbolizer, pid_t p
 
 	location->path = file->path;
 	location->map_start = map->start;
-	location->map_end = map->end;
+	location->map_end = map->last + 1;
 	location->offset = map->offset + (location->address - map->start);
 	location->replaced = file->replaced;
 	if (!file->binary ||
