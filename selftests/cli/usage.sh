@@ -36,6 +36,8 @@ check "a bad number" refuses "--passes: '1O' is not" --passes 1O -- true
 check "no passes" refuses "--passes: 0 is too small" --passes 0 -- true
 check "a bad format" refuses "xml" --format xml -- true
 check "a bad buffer size" refuses "128K to 256M" --buffer-size 1G -- true
+check "no buffer" refuses "0 is too small" --buffer-size 0 -- true
+check "two outputs on one stream" refuses "two outputs" -o - --save - -- true
 check "an absent CPU" refuses "CPU 1023 is absent" --cpu 1023 -- true
 check "an unknown user" refuses "no user 'no such'" --user "no such" -- true
 check "an unknown program" refuses "no-such-program" -- no-such-program
@@ -170,8 +172,13 @@ expectations()
 
 	succeed "${step[@]}" --region a "${range[@]}" --region b -f region -e instructions \
 		--expect branches@a=12 --expect branches@b=13 -- "$known" loop 10
-	run "${step[@]}" "${range[@]}" --expect branches@typo=12 -- "$known" loop 10
-	expect_eq "$status" 125
+	succeed "${step[@]}" -f region --expect ' branches@region = 13' -- "$known" loop 10
+	succeed "${step[@]}" --trigger-code-{start,stop}-address=region \
+		--expect branches@region=13 -- "$known" loop 10
+	echo precious >out
+	refuses "names no region" "${range[@]}" -o out --expect branches@typo=12 -- "$known" loop 10
+	expect_eq "$(<out)" precious
+	refuses "one --expect for each" --expect branches,instructions=12 -- true
 	refuses "not EVENT=N" --expect branches -- true
 }
 check "--expect" expectations

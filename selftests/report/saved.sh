@@ -117,6 +117,52 @@ bad_input()
 	expect_refusal 'is damaged' pmk report run.pmk
 }
 
+outputs_survive()
+{
+	local option
+
+	save other.pmk 10 2
+	cp "$old" damaged.pmk
+	printf x | dd of=damaged.pmk bs=1 seek=$(($(wc -c <"$old") - 100)) conv=notrunc status=none
+	echo precious >kept
+	for option in --output --plot; do
+		expect_refusal 'cannot open' pmk report "$option" kept "$old" missing
+		expect_refusal 'runs differ' pmk report "$option" kept "$old" other.pmk
+		expect_refusal 'is damaged' pmk report --format csv "$option" kept damaged.pmk
+		expect_refusal 'is damaged' pmk report --format json "$option" kept - <damaged.pmk
+	done
+	expect_eq "$(<kept)" precious
+	expect_refusal 'cannot open' pmk report "$old" missing
+
+	cp "$old" run.pmk
+	# shellcheck disable=SC2094 # that is the mistake
+	expect_refusal 'would destroy' pmk report -o run.pmk - <run.pmk
+	cmp "$old" run.pmk
+	pmk report --format csv "$old" "$old" >expected
+	pmk report --format csv -o kept - <(cat "$old") <run.pmk
+	cmp expected kept
+}
+
+joined_files()
+{
+	cat "$old" "$old" >both.pmk
+	expect_refusal "joined to it at byte $(wc -c <"$old");" pmk report -o rows both.pmk
+}
+
+long_name()
+{
+	local name
+
+	name=x$(printf '\u00e9%.0s' {1..100})
+	succeed pmk count --engine step --region "$name" --function region --save run.pmk -- \
+		"$programs/known" loop 10 1
+	succeed pmk report --plot plot.svg run.pmk
+	expect_eq "$(xmllint --xpath 'string(//*[local-name()="title"])' plot.svg)" "$name"
+	expect_match "$(<plot.svg)" ">${name:0:24}[.]{3}</tspan>: 1 pass,"
+	succeed pmk diff "$old" run.pmk
+	expect_match "$out" "Region .* against $name:"
+}
+
 check "a saved run reads as it did live" same_as_live
 check "a file of version 1 still opens" old_file_opens
 check "a killed run opens, and says so" killed_run
@@ -125,4 +171,7 @@ check "diff tells exact counts apart" differences
 check "the plot and the timeline are well formed" pictures
 check "a hostile name stays text" hostile_name
 check "bad input is refused" bad_input
+check "a refused report leaves its outputs alone" outputs_survive
+check "files that were joined are named as such" joined_files
+check "a long name leaves room in the plot, and diff shows both names" long_name
 run_checks

@@ -48,6 +48,18 @@ TEST(numbers)
 		EXPECT_EQ(-1, pmk_parse_number(bad[i], &number));
 }
 
+TEST(negative_numbers_wrap)
+{
+	uint64_t number;
+
+	ASSERT_EQ(0, pmk_parse_wrapping(" -1,000", &number));
+	EXPECT_EQ(UINT64_MAX - 999, number);
+	ASSERT_EQ(0, pmk_parse_wrapping("0x10", &number));
+	EXPECT_EQ(16, number);
+	EXPECT_EQ(-1, pmk_parse_wrapping("--1", &number));
+	EXPECT_EQ(-1, pmk_parse_wrapping("-", &number));
+}
+
 TEST(durations)
 {
 	static const struct example good[] = {

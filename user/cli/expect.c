@@ -4,15 +4,17 @@
 
 #include "cli.h"
 #include "correct.h"
+#include "event/spec.h"
 #include "expect.h"
 #include "parse.h"
+#include "region/region.h"
 
 #define MAX_EXPECTATIONS 64
 
 struct expectation {
 	const char *text;
-	char *event;
-	const char *region; /* NULL for all */
+	char event[PMK_MAX_EVENT_NAME];
+	char *region; /* NULL for all */
 	uint64_t count;
 
 	int index; /* of the event in this run, or -1 */
@@ -27,27 +29,40 @@ static unsigned int nr_expectations;
 static const struct pmk_run *current_run;
 static bool incomplete;
 
+/* The event is read as -e reads it, so that both spell it alike. */
+static int parse_subject(struct expectation *expectation, size_t length)
+{
+	__autofree char *subject = strndup(expectation->text, length);
+	struct pmk_event_names events;
+	char *region = subject;
+
+	if (!subject)
+		return pmk_fail("out of memory");
+	while (length && subject[length - 1] == ' ')
+		subject[--length] = '\0';
+	if (pmk_event_split(&events, strsep(&region, "@")))
+		return -1;
+	if (events.count > 1)
+		return pmk_fail("'%s' names several events; give one --expect for each",
+				expectation->text);
+	memcpy(expectation->event, events.names[0], sizeof(expectation->event));
+	expectation->region = region ? strdup(region) : NULL;
+	return region && !expectation->region ? pmk_fail("out of memory") : 0;
+}
+
 int cli_parse_expect(const char *text, void *value __maybe_unused)
 {
 	struct expectation *expectation = &expectations[nr_expectations];
 	const char *equals = strrchr(text, '=');
-	char *at;
 
 	if (nr_expectations == MAX_EXPECTATIONS)
 		return pmk_fail("a run checks at most %d counts; give fewer", MAX_EXPECTATIONS);
 	if (!equals || equals == text || *text == '@')
 		return pmk_fail("'%s' is not EVENT=N; write one such as branches=1000", text);
-	if (pmk_parse_number(equals + 1, &expectation->count))
-		return -1;
 	expectation->text = text;
-	expectation->event = strndup(text, equals - text);
-	if (!expectation->event)
-		return pmk_fail("out of memory");
-	at = strchr(expectation->event, '@');
-	if (at) {
-		*at = '\0';
-		expectation->region = at + 1;
-	}
+	if (pmk_parse_number(equals + 1, &expectation->count) ||
+	    parse_subject(expectation, equals - text))
+		return -1;
 	nr_expectations++;
 	return 0;
 }
@@ -103,14 +118,43 @@ static int expect_end(struct pmk_sink *sink __maybe_unused, const struct pmk_out
 	return 0;
 }
 
-static bool is_listed(const char *list, const char *event)
+static int add_event(const char *event)
 {
-	size_t length = strlen(event);
+	struct pmk_event_names listed = {};
 
-	for (const char *at = list; at && (at = strcasestr(at, event)); at++)
-		if ((at == list || strchr(", ", at[-1])) && strchr(", ", at[length]))
-			return true;
-	return false;
+	if (cli_request.events && pmk_event_split(&listed, cli_request.events))
+		return -1;
+	for (unsigned int i = 0; i < listed.count; i++)
+		if (!strcasecmp(listed.names[i], event))
+			return 0;
+	return cli_list(event, &cli_request.events);
+}
+
+static int fail_no_region(const struct expectation *expectation)
+{
+	return pmk_fail("--expect %s names no region of this run; name one with --region",
+			expectation->text);
+}
+
+/* Before the run, which may be long and replaces the output files. */
+static int check_region(const struct expectation *expectation)
+{
+	const struct pmk_request *request = &cli_request;
+	const char *wanted = expectation->region;
+
+	/* pfmon's region takes the name of its start, if that turns out to be its end too. */
+	if (!wanted || (request->same_point_is_call && !strcmp(request->regions->start, wanted)))
+		return 0;
+	for (unsigned int i = 0; i < request->nr_markers; i++)
+		if (!strcmp(request->markers[i], wanted))
+			return 0;
+	for (unsigned int i = 0; i < MAX(request->nr_regions, !request->nr_markers); i++) {
+		__autofree char *name = pmk_region_name(&request->regions[i]);
+
+		if (!name || !strcmp(name, wanted))
+			return name ? 0 : -1;
+	}
+	return fail_no_region(expectation);
 }
 
 int cli_expect_add(struct pmk_tee *tee)
@@ -122,8 +166,7 @@ int cli_expect_add(struct pmk_tee *tee)
 	};
 
 	for (struct expectation *e = expectations; e < expectations + nr_expectations; e++)
-		if (!is_listed(cli_request.events, e->event) &&
-		    cli_list(e->event, &cli_request.events))
+		if (check_region(e) || add_event(e->event))
 			return -1;
 	return nr_expectations ? pmk_tee_add(tee, &sink) : 0;
 }
@@ -132,9 +175,7 @@ int cli_expect_check(void)
 {
 	for (struct expectation *e = expectations; e < expectations + nr_expectations; e++) {
 		if (!e->regions)
-			return pmk_fail(
-				"--expect %s names no region of this run; name one with --region",
-				e->text);
+			return fail_no_region(e);
 		if (e->nr_wrong)
 			return pmk_fail("expected %s, but %" PRIu64 " of %" PRIu64
 					" passes differ: %s",

@@ -81,6 +81,18 @@ static int open_output(struct output *output)
 	return 0;
 }
 
+static FILE *claim_stdout(void)
+{
+	static bool claimed;
+
+	if (claimed) {
+		pmk_fail("'-' is named for two outputs; give one a file");
+		return NULL;
+	}
+	claimed = true;
+	return stdout;
+}
+
 FILE *cli_open(const char *path, FILE *fallback)
 {
 	struct output *output;
@@ -88,7 +100,7 @@ FILE *cli_open(const char *path, FILE *fallback)
 	if (!path)
 		return fallback;
 	if (!strcmp(path, "-"))
-		return stdout;
+		return claim_stdout();
 	output = calloc(1, sizeof(*output));
 	if (!output) {
 		pmk_fail("out of memory");

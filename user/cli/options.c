@@ -60,7 +60,9 @@ int cli_duration(const char *text, void *value)
 
 int cli_size(const char *text, void *value)
 {
-	return pmk_parse_size(text, value);
+	if (pmk_parse_size(text, value))
+		return -1;
+	return *(uint64_t *)value ? 0 : pmk_fail("%s is too small; give a size such as 8M", text);
 }
 
 static void add_row(struct parser *parser, const struct cli_option *option)

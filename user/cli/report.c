@@ -89,6 +89,9 @@ static int report_into(FILE *file, FILE *plot, char **paths)
 	};
 	int ret;
 
+	/* Lines are written as they are read, and damage may show only at a file's end. */
+	if (cli_try_inputs(paths, cli_has_contents(cli_output_path) || cli_has_contents(plot_path)))
+		return -1;
 	pmk_tee_init(&tee);
 	ret = pmk_tee_add(&tee,
 			  trace_event ? pmk_trace_event_new(file) : pmk_output_new(file, &output));

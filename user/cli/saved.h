@@ -2,9 +2,19 @@
 #ifndef PMK_CLI_SAVED_H
 #define PMK_CLI_SAVED_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 /* cli_open(), for a command that reads the files in @inputs and must not write over one. */
 FILE *cli_open_apart(const char *path, FILE *fallback, char *const *inputs);
+
+/* Whether writing to @path, which may be NULL, would replace anything. */
+bool cli_has_contents(const char *path);
+
+/*
+ * Fails, before anything is written, unless @inputs open as runs of one experiment.
+ * With @whole, it reads them to their ends. A pipe can be read only once, so it passes.
+ */
+int cli_try_inputs(char *const *inputs, bool whole);
 
 #endif /* PMK_CLI_SAVED_H */

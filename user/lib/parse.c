@@ -99,6 +99,20 @@ int pmk_parse_number(const char *text, uint64_t *number)
 	return 0;
 }
 
+int pmk_parse_wrapping(const char *text, uint64_t *number)
+{
+	const char *start = skip_blanks(text);
+	bool negative = *start == '-';
+
+	if (pmk_parse_number(start + negative, number))
+		return pmk_fail(
+			"'%s' is not a whole number of 64 bits; write one such as 1000 or -100",
+			text);
+	if (negative)
+		*number = -*number;
+	return 0;
+}
+
 int pmk_parse_duration(const char *text, uint64_t unit, uint64_t *ns)
 {
 	static const struct unit units[] = {

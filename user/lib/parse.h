@@ -10,6 +10,9 @@
 /* 1000000, 1,000,000 or 0xf4240. A leading zero does not mean octal. */
 int pmk_parse_number(const char *text, uint64_t *number);
 
+/* The same, or a negative one, modulo 2^64. */
+int pmk_parse_wrapping(const char *text, uint64_t *number);
+
 /* 250ns, 1.5us, 10ms, 2s, 5m or 1h. A bare number is in @unit nanoseconds, or refused if 0. */
 int pmk_parse_duration(const char *text, uint64_t unit, uint64_t *ns);
 

@@ -205,6 +205,15 @@ static int read_record(struct reader *reader, struct pmk_record *record)
 	return record->type < PMK_RECORD_SAVE ? reader->sink->record(reader->sink, record) : 0;
 }
 
+static int bad_size(const struct reader *reader)
+{
+	if (!pmk_save_recognize(reader->buffer + reader->next, sizeof(struct pmk_record)))
+		return damaged(reader, "a record has an impossible size");
+	return pmk_fail("'%s' has another saved file joined to it at byte %" PRIu64
+			"; name each file by itself",
+			reader->name, reader->offset);
+}
+
 /* Returns 0 at the end of the file, and a positive value if the sink asks to stop. */
 static int read_records(struct reader *reader)
 {
@@ -214,7 +223,7 @@ static int read_records(struct reader *reader)
 		size_t size = ((struct pmk_record *)(reader->buffer + reader->next))->size;
 
 		if (size < sizeof(struct pmk_record) || size % 8)
-			return damaged(reader, "a record has an impossible size");
+			return bad_size(reader);
 		ret = fill(reader, size);
 		if (ret <= 0)
 			break;
