@@ -85,6 +85,22 @@ TEST_F(pair, one_branch_in_one_pass_is_a_difference)
 	EXPECT_EQ(1, self->differs);
 }
 
+/* With so many values, neighbours share a bin, and only the totals tell. */
+TEST_F(pair, a_difference_inside_a_bin)
+{
+	for (int side = 0; side < 2; side++) {
+		struct pmk_sink *sink = &self->summaries[side].sink;
+
+		must(sink->begin(sink, &self->runs[side]));
+		for (int copy = 0; copy <= side; copy++)
+			for (uint64_t i = 0; i < 5 * PMK_MAX_BINS; i++)
+				feed(sink, example_pass(i, BIT(20) + i + (copy && i == 1), 5000));
+		must(sink->end(sink, &(struct pmk_outcome){ 0 }));
+	}
+	diff(self, PMK_FORMAT_CSV);
+	EXPECT_EQ(1, self->differs);
+}
+
 /* Of 100 values, the 39th and the 62nd bound the median. */
 TEST_F(pair, noisy_events_get_an_interval)
 {

@@ -96,10 +96,10 @@ static bool same_values(const struct comparison *pair)
 
 	if (a->min == a->max && b->min == b->max)
 		return a->min == b->min;
-	if (a->nr_bins != b->nr_bins ||
-	    (a->count == b->count && pair->series[A]->total != pair->series[B]->total))
-		return false;
 	/* In proportion, so that three runs of a program are the same as one. */
+	if (a->nr_bins != b->nr_bins || (__uint128_t)pair->series[A]->total * b->count !=
+						(__uint128_t)pair->series[B]->total * a->count)
+		return false;
 	for (size_t i = 0; i < a->nr_bins; i++)
 		if (a->bins[i].low != b->bins[i].low || a->bins[i].high != b->bins[i].high ||
 		    (__uint128_t)a->bins[i].count * b->count !=
@@ -312,6 +312,8 @@ static void add_rates(struct diff *diff)
 static int diff_region(struct diff *diff, int in_a, int in_b)
 {
 	uint64_t counts[NR_SIDES] = { 0 };
+	const char *name_in_b = NULL;
+	bool renamed;
 
 	diff->regions[A] = in_a;
 	diff->regions[B] = in_b;
@@ -323,9 +325,12 @@ static int diff_region(struct diff *diff, int in_a, int in_b)
 		if (diff->regions[side] >= 0)
 			counts[side] = by_runs(diff) ? diff->summaries[side].runs :
 						       group_of(diff, side)->passes;
-	pmk_print(diff->file, "\nRegion %s: medians of %s and %s %s\n", region_name(diff),
-		  pmk_count_text(counts[A]), pmk_count_text(counts[B]),
-		  by_runs(diff) ? "runs" : "passes");
+	if (in_b >= 0)
+		name_in_b = diff->summaries[B].first_run.region_names[in_b];
+	renamed = name_in_b && strcmp(name_in_b, region_name(diff)) != 0;
+	pmk_print(diff->file, "\nRegion %s%s%s: medians of %s and %s %s\n", region_name(diff),
+		  renamed ? " against " : "", renamed ? name_in_b : "", pmk_count_text(counts[A]),
+		  pmk_count_text(counts[B]), by_runs(diff) ? "runs" : "passes");
 	diff->table = pmk_table_section(diff->file);
 	if (!diff->table)
 		return -1;

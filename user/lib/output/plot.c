@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "error.h"
+#include "output/names.h"
 #include "output/outliers.h"
 
 /* The layout, in pixels. */
@@ -18,6 +19,7 @@
 #define NR_BARS (CHART_HEIGHT / BAR_HEIGHT)
 #define DOT_PITCH 2
 #define LEGEND_COLUMNS 3
+#define MAX_TITLE_NAME 48 /* bytes */
 
 /* Where passes have been, in fixed memory: a column's span of time doubles as needed. */
 #define GRID_COLUMNS 1024
@@ -162,10 +164,13 @@ static void draw_all_passes(struct panel *panel, const struct grid *grid)
 {
 	open_dots(panel, USUAL_COLOUR);
 	for (unsigned int column = 0; column < GRID_COLUMNS; column++)
-		for (unsigned int row = 0; row < GRID_ROWS; row++)
-			if (grid->cells[column][row / 64] & BIT(row % 64))
+		for (unsigned int word = 0; word < ARRAY_SIZE(grid->cells[0]); word++)
+			for (uint64_t bits = grid->cells[column][word]; bits; bits &= bits - 1) {
+				unsigned int row = 64 * word + __builtin_ctzll(bits);
+
 				put_dot(panel, ldexp(column + 0.5, (int)grid->shift),
 					exp2((row + 0.5) / ROWS_PER_OCTAVE), 1.6);
+			}
 	pmk_put(panel->writer, "</g>\n");
 }
 
@@ -253,14 +258,29 @@ static void draw_distribution(struct panel *panel)
 		       left, CHART_HEIGHT, BARS_WIDTH);
 }
 
+/* A long name would push the figures out of the picture. */
+static void put_short_name(struct pmk_writer *writer, const char *name)
+{
+	char text[MAX_TITLE_NAME + sizeof("...")];
+	int length = (int)strnlen(name, MAX_TITLE_NAME);
+
+	while (length && (name[length] & 0xc0) == 0x80)
+		length--;
+	snprintf(text, sizeof(text), "%.*s%s", length, name, name[length] ? "..." : "");
+	pmk_put_text(writer, text, PMK_ESCAPE_XML);
+}
+
 static void draw_title(struct panel *panel, const struct plot *plot, unsigned int index)
 {
 	const struct pmk_region_outliers *region = panel->region;
 	struct pmk_writer *writer = panel->writer;
 
-	pmk_put(writer, "<text y=\"-34\" font-size=\"16\"><tspan font-weight=\"bold\">");
+	pmk_put(writer, "<text y=\"-34\" font-size=\"16\"><title>");
 	pmk_put_text(writer, plot->outliers.run.region_names[index], PMK_ESCAPE_XML);
-	pmk_put_format(writer, "</tspan>: %s passes", pmk_count_text(region->durations.count));
+	pmk_put(writer, "</title><tspan font-weight=\"bold\">");
+	put_short_name(writer, plot->outliers.run.region_names[index]);
+	pmk_put_format(writer, "</tspan>: %s %s", pmk_count_text(region->durations.count),
+		       pmk_noun(&pmk_pass_name, region->durations.count));
 	if (region->median)
 		pmk_put_format(writer, ", median %s, %s", pmk_duration_text(region->median),
 			       pmk_count_text(region->nr_slow));

@@ -3,14 +3,85 @@
 #include "error.h"
 #include "output/lines.h"
 #include "output/outliers.h"
+#include "tree.h"
+
+#define MAX_SPANS 4096
+
+/* A slice that no other holds so far. */
+struct span {
+	uint64_t start;
+	uint64_t end;
+	uint64_t inner_end; /* of the last slice inside it, or @start */
+};
+
+/* A thread's, in order of time. */
+struct track {
+	struct span *spans;
+	size_t count;
+	size_t capacity;
+};
 
 struct timeline {
 	struct pmk_sink sink;
 	bool started;
 	struct pmk_summary summary; /* for its names alone */
 	struct pmk_outliers outliers;
+	struct pmk_tree tracks;
+	uint64_t nr_async;
 	struct pmk_writer writer;
 };
+
+/* To bound the memory, the older half of a full track becomes one span. */
+static int make_room(struct track *track)
+{
+	size_t capacity = MAX(2 * track->capacity, 1), half = MAX_SPANS / 2;
+	struct span *spans = track->spans;
+
+	if (track->capacity == MAX_SPANS) {
+		spans[0].end = spans[half].end;
+		spans[0].inner_end = spans[half].end;
+		track->count -= half;
+		memmove(&spans[1], &spans[half + 1], (track->count - 1) * sizeof(*spans));
+		return 0;
+	}
+	spans = reallocarray(spans, capacity, sizeof(*spans));
+	if (!spans)
+		return pmk_fail("out of memory");
+	track->spans = spans;
+	track->capacity = capacity;
+	return 0;
+}
+
+/* The slices of a thread must nest, or viewers drop them. Returns 1 if this one does. */
+static int nest(struct track *track, uint64_t start, uint64_t end)
+{
+	size_t kept = track->count;
+	uint64_t inner_end = kept ? MAX(track->spans[kept - 1].end, start) : start;
+
+	if (inner_end > end)
+		return 0;
+	while (kept && track->spans[kept - 1].start >= start)
+		kept--;
+	if (kept && track->spans[kept - 1].end > start) {
+		struct span *outer = &track->spans[kept - 1];
+
+		/* Of two passes that end together, the outer may come first. */
+		if (outer->end < end || outer->inner_end > start)
+			return 0;
+		outer->inner_end = end;
+		return 1;
+	}
+	track->count = kept;
+	if (kept == track->capacity && make_room(track))
+		return -1;
+	track->spans[track->count++] = (struct span){ start, end, inner_end };
+	return 1;
+}
+
+static void release_track(void *track, void *context)
+{
+	free(((struct track *)track)->spans);
+}
 
 static void put_microseconds(struct pmk_writer *writer, const char *key, uint64_t ns)
 {
@@ -42,6 +113,43 @@ static void open_event(struct timeline *timeline, const char *phase, const char 
 	put_microseconds(writer, "ts", header->time - MIN(header->time, ns_before_end));
 }
 
+static void open_async(struct timeline *timeline, const char *phase, const char *name,
+		       const struct pmk_record *header, uint64_t ns_before_end)
+{
+	open_event(timeline, phase, name, header, ns_before_end);
+	pmk_json_text(&timeline->writer, "cat", "pass");
+	pmk_json_u64(&timeline->writer, "id", timeline->nr_async);
+}
+
+static int put_pass(struct timeline *timeline, const struct pmk_pass_record *pass)
+{
+	const struct pmk_record *header = &pass->header;
+	const char *name = timeline->summary.run->region_names[pass->region];
+	struct track *track = pmk_tree_get(&timeline->tracks, header->pid, header->tid, NULL);
+	uint64_t ns = pass->ns == PMK_NS_UNKNOWN ? 0 : pass->ns;
+	uint64_t start = header->time - MIN(header->time, ns);
+	struct pmk_writer *writer = &timeline->writer;
+	int nests = track ? nest(track, start, start + ns) : -1;
+
+	if (nests < 0)
+		return -1;
+	if (nests) {
+		open_event(timeline, "X", name, header, ns);
+		put_microseconds(writer, "dur", ns);
+	} else {
+		timeline->nr_async++;
+		open_async(timeline, "b", name, header, ns);
+	}
+	pmk_json_key(writer, "args");
+	pmk_json_pass(writer, &timeline->summary, pass);
+	pmk_json_close(writer, '}');
+	if (!nests) {
+		open_async(timeline, "e", name, header, 0);
+		pmk_json_close(writer, '}');
+	}
+	return 0;
+}
+
 static int timeline_begin(struct pmk_sink *sink, const struct pmk_run *run)
 {
 	struct timeline *timeline = (struct timeline *)sink;
@@ -60,15 +168,8 @@ static int timeline_record(struct pmk_sink *sink, const struct pmk_record *recor
 		open_event(timeline, "i", "records lost", record, 0);
 		pmk_json_text(writer, "s", "g");
 		pmk_json_close(writer, '}');
-	} else if (record->type == PMK_RECORD_PASS) {
-		uint64_t ns = pass->ns == PMK_NS_UNKNOWN ? 0 : pass->ns;
-
-		open_event(timeline, "X", timeline->summary.run->region_names[pass->region], record,
-			   ns);
-		put_microseconds(writer, "dur", ns);
-		pmk_json_key(writer, "args");
-		pmk_json_pass(writer, &timeline->summary, pass);
-		pmk_json_close(writer, '}');
+	} else if (record->type == PMK_RECORD_PASS && put_pass(timeline, pass)) {
+		return -1;
 	}
 	return pmk_writer_check(writer) ?:
 		       timeline->outliers.sink.record(&timeline->outliers.sink, record);
@@ -105,6 +206,8 @@ static int timeline_close(struct pmk_sink *sink)
 		pmk_put(&timeline->writer, "\n]}\n");
 		ret = pmk_writer_flush(&timeline->writer);
 	}
+	pmk_tree_for_each(&timeline->tracks, release_track, NULL);
+	pmk_tree_release(&timeline->tracks);
 	pmk_summary_release(&timeline->summary);
 	pmk_outliers_release(&timeline->outliers);
 	free(timeline);
@@ -125,6 +228,7 @@ struct pmk_sink *pmk_trace_event_new(FILE *file)
 		.end = timeline_end,
 		.close = timeline_close,
 	};
+	timeline->tracks.item_size = sizeof(struct track);
 	pmk_summary_init(&timeline->summary, PMK_BY_PASS);
 	pmk_outliers_init(&timeline->outliers);
 	pmk_writer_init(&timeline->writer, file);
