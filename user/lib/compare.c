@@ -120,8 +120,7 @@ static int comparison_end(struct pmk_sink *sink, const struct pmk_outcome *outco
 	struct pmk_comparison *comparison = (struct pmk_comparison *)sink;
 
 	comparison->sides[comparison->nr_sides - 1].whole = !outcome->interrupted &&
-							    !outcome->lost_records &&
-							    !outcome->lost_tasks;
+							    !pmk_outcome_gap(outcome);
 	return 0;
 }
 
@@ -194,8 +193,9 @@ static bool event_agrees(const struct pair *pair, unsigned int event)
 
 	if (!module || !step || module->complete != step->complete)
 		return false;
-	return !module->complete || (module->counts[event].measured &&
-				     module->counts[event].value == step->counts[event].value);
+	return !module->complete ||
+	       (module->counts[event].measured && step->counts[event].measured &&
+		module->counts[event].value == step->counts[event].value);
 }
 
 static bool pair_agrees(const struct pmk_comparison *comparison, const struct pair *pair)
@@ -214,8 +214,9 @@ static uint64_t align(struct pmk_comparison *comparison,
 	uint64_t nr_different = 0;
 
 	for (unsigned int side = 0; side < NR_SIDES; side++)
-		qsort_r(comparison->sides[side].passes, comparison->sides[side].nr_passes,
-			comparison->pass_size, compare, &comparison->names);
+		if (comparison->sides[side].nr_passes)
+			qsort_r(comparison->sides[side].passes, comparison->sides[side].nr_passes,
+				comparison->pass_size, compare, &comparison->names);
 	while (next_pair(comparison, &pair))
 		nr_different += !pair_agrees(comparison, &pair);
 	return nr_different;
@@ -282,7 +283,7 @@ int pmk_comparison_write(struct pmk_comparison *comparison, FILE *file, enum pmk
 
 	if (!sides[MODULE].whole || !sides[STEP].whole)
 		return pmk_fail(
-			"a run was stopped or lost records, so nothing was verified; verify fewer passes with --passes");
+			"a run was stopped, or lost records or threads, so nothing was verified; verify fewer passes with --passes");
 
 	/* Threads may share out the same work differently in each run. */
 	nr_different = align(comparison, by_thread);
