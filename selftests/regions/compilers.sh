@@ -50,7 +50,7 @@ copies_are_refused()
 
 	build "$@"
 	for mark in template inlined lambda; do
-		refuses "more than once" --start "$(line "$mark")"
+		refuses "more than once|several places" --start "$(line "$mark")"
 	done
 }
 
@@ -58,7 +58,7 @@ no_dwo_file()
 {
 	build g++ -O1 -gsplit-dwarf
 	rm ./*.dwo
-	refuses "more than once.*space::store<.*space::store<" --start "$(line template)"
+	refuses "choose one.*space::store<.*space::store<" --start "$(line template)"
 }
 
 # The throw lies below the function, in a part that this run never enters.
@@ -67,6 +67,25 @@ cold_part()
 	build g++ -O2 -freorder-blocks-and-partition
 	[[ $(nm program) == *checked*.cold* ]] || skip "this compiler splits no function"
 	passes 1 --function "$(line cold)"
+}
+
+# Line 2 has two rows that adjoin, and line 3 two that do not.
+unmarked_lines()
+{
+	cat >main.s <<-'EOF'
+		.file 1 "main.c"
+		.globl main
+		main: .loc 1 1; nop
+		.loc 1 2 is_stmt 0; nop
+		.loc 1 2 5; nop
+		.loc 1 3; nop
+		.loc 1 4; nop
+		.loc 1 3; ret
+	EOF
+	gcc -g -Wl,-z,noexecstack -o program main.s
+	run "${count[@]}" --start main.c:2 --end main.c:4 -- ./program
+	expect_json passes 'map(.events.instructions.value) == [3]'
+	refuses "several places.* in main, .* in main$" --start main.c:3
 }
 
 # Both units describe the one copy that the linker keeps.
@@ -158,6 +177,7 @@ check "a line's copies, optimized at link time" copies_are_refused g++ -O1 -flto
 check "a line's copies, by Clang" copies_are_refused clang++ -O1
 check "a line's copies, with no .dwo file" no_dwo_file
 check "a line with a cold part" cold_part
+check "lines with no statement marked" unmarked_lines
 check "a line in a header of two units" line_in_a_header
 check "C++ names" cxx_names
 check "stubs agree with objdump" stubs

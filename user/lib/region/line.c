@@ -40,6 +40,7 @@ struct search {
 	Dwarf_Die unit; /* the current one */
 	struct start *starts; /* the unit's, in order of address */
 	size_t nr_starts;
+	Dwarf_Addr covered; /* where the last row of the line ended */
 };
 
 static bool ends_with_path(const char *path, const char *tail)
@@ -190,6 +191,13 @@ static bool is_wanted(const struct search *search, Dwarf_Line *row, Dwarf_Line *
 	return !dwarf_linebeginstatement(row, &is_statement) && is_statement;
 }
 
+static void add_start(struct search *search, uint64_t address, Dwarf_Line *next)
+{
+	if (!search->any_code || address != search->covered)
+		search->starts[search->nr_starts++] = (struct start){ .address = address };
+	dwarf_lineaddr(next, &search->covered);
+}
+
 static void search_row(struct search *search, Dwarf_Line *row, Dwarf_Line *next)
 {
 	Dwarf_Addr address;
@@ -210,7 +218,7 @@ static void search_row(struct search *search, Dwarf_Line *row, Dwarf_Line *next)
 		search->next_line = MIN(line, search->next_line ?: line);
 	else if (pmk_binary_code_section(search->binary, address, &(uint64_t){ 0 },
 					 &(uint64_t){ 0 }))
-		search->starts[search->nr_starts++] = (struct start){ .address = address };
+		add_start(search, address, next);
 }
 
 /* @tree is the unit itself, or the part of it that is in a .dwo file. */
@@ -236,6 +244,9 @@ static int search_unit(struct search *search, Dwarf_Die *tree)
 	for (size_t i = 0; i < search->nr_starts; i++) {
 		if (!starts[i].function && claim_by_symbol(search, &starts[i]))
 			return -1;
+		/* With no statement to go by, any stretch of its code may be the first to run. */
+		if (search->any_code)
+			starts[i].function = dwarf_onesrcline(rows, i);
 		add_copy(&copies, &starts[i]);
 	}
 	for (unsigned int i = 0; i < copies.count; i++)
@@ -284,8 +295,9 @@ static int conclude(const struct search *search, uint64_t *address)
 				 pmk_binary_spell(search->binary, copies->starts[i].address).text,
 				 copies->starts[i].outermost ?: "?");
 	return pmk_fail(
-		"%s:%d has been compiled more than once in %s; choose one by its address: %s%s",
-		search->source, search->line, search->binary->path, list,
+		"%s:%d has %s in %s; choose one by its address: %s%s", search->source, search->line,
+		search->any_code ? "code in several places" : "been compiled more than once",
+		search->binary->path, list,
 		copies->count == MAX_COPIES ? ", and perhaps more" : "");
 }
 
