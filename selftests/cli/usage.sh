@@ -50,7 +50,7 @@ check "too many regions" refuses "at most 8" -f{a..i} -- true
 check "a process and a program" refuses "leave one out" -p 1 -- true
 check "a closed ready descriptor" refuses "descriptor 77 is not open" --ready-fd 77 -- true
 check "an output that cannot be made" refuses "cannot write to 'no/dir'" -o no/dir -- true
-check "control characters in a name" refuses "a.b" $'--a\nb' -- true
+check "control characters in a name" refuses "a(.|.x0a)b" $'--a\nb' -- true
 
 cannot_exec()
 {
