@@ -10,6 +10,8 @@
 #include "region/kernel.h"
 #include "region/symbolize.h"
 
+#define CACHE_BITS 10
+
 /* Read when an address first falls in it. */
 struct file {
 	char *path;
@@ -32,11 +34,21 @@ struct process {
 	void *maps; /* a tree of those that do not overlap */
 };
 
+/* Samples keep coming back to a few addresses. */
+struct cached {
+	uint64_t generation;
+	pid_t pid;
+	uint64_t address;
+	struct pmk_location location;
+};
+
 struct pmk_symbolizer {
 	char *root;
 	void *files;
 	void *processes;
 	struct file kernel;
+	uint64_t generation; /* from 1; it rises whenever any map changes */
+	struct cached cache[BIT(CACHE_BITS)];
 };
 
 static int compare_files(const void *first, const void *second)
@@ -193,6 +205,7 @@ int pmk_symbolizer_feed(struct pmk_symbolizer *symbolizer, const struct pmk_reco
 	bool is_task = record->type == PMK_RECORD_FORK || record->type == PMK_RECORD_EXEC;
 	bool fed = true;
 
+	symbolizer->generation += is_task || record->type == PMK_RECORD_MAP;
 	if (record->type == PMK_RECORD_MAP && record->size >= sizeof(struct pmk_map_record))
 		fed = feed_map(symbolizer, (const struct pmk_map_record *)record);
 	else if (is_task && record->size >= sizeof(struct pmk_task_record))
@@ -255,7 +268,7 @@ static struct file *locate_in_process(struct pmk_symbolizer *symbolizer, pid_t p
 	return file;
 }
 
-void pmk_symbolize(struct pmk_symbolizer *symbolizer, pid_t pid, uint64_t address,
+static void locate(struct pmk_symbolizer *symbolizer, pid_t pid, uint64_t address,
 		   struct pmk_location *location)
 {
 	const struct file *file;
@@ -269,10 +282,28 @@ void pmk_symbolize(struct pmk_symbolizer *symbolizer, pid_t pid, uint64_t addres
 		location->function = pmk_functions_find(file->functions, location->address);
 }
 
+void pmk_symbolize(struct pmk_symbolizer *symbolizer, pid_t pid, uint64_t address,
+		   struct pmk_location *location)
+{
+	uint32_t hash = ((uint32_t)address ^ (uint32_t)pid << 16) * 0x9e3779b9U;
+	struct cached *cached = &symbolizer->cache[hash >> (32 - CACHE_BITS)];
+
+	if (cached->address != address || cached->pid != pid ||
+	    cached->generation != symbolizer->generation) {
+		cached->generation = symbolizer->generation;
+		cached->pid = pid;
+		cached->address = address;
+		locate(symbolizer, pid, address, &cached->location);
+	}
+	*location = cached->location;
+}
+
 struct pmk_symbolizer *pmk_symbolizer_new(const char *root)
 {
 	struct pmk_symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
 
+	if (symbolizer)
+		symbolizer->generation = 1;
 	if (symbolizer && root)
 		symbolizer->root = strdup(root);
 	if (symbolizer && (!root || symbolizer->root))
