@@ -19,6 +19,17 @@ break_counters()
 	defer rm -f "$CALIBRATION"
 }
 
+# As in a guest that has moved to such a chip.
+after_a_move()
+{
+	need_pmu
+	expect_pmk_works
+	defer rm -f "$CALIBRATION"
+	set_knob "$1"
+	count_range passes faults 50 3
+	expect_passes passes 'length == 3 and all(.[]; right_or_flagged and (right | not))'
+}
+
 # The last condition shows that the knob did spoil a count.
 right_or_flagged()
 {
@@ -43,4 +54,6 @@ right_or_flagged()
 
 check "three instructions for each trap" right_or_flagged trap_extra=3
 check "every count times 16" right_or_flagged scale=16
+check "traps begin to add, after calibration" after_a_move trap_extra=3
+check "counts begin to scale, after calibration" after_a_move scale=16
 run_checks

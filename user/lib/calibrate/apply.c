@@ -75,7 +75,7 @@ static bool awaits_probes(const struct pmk_run_event *event)
 	       !strcmp(event->why, PMK_WHY_UNCALIBRATED);
 }
 
-/* The verdict on what @counter counts, from the probes if the cache had none. */
+/* The verdict on what @counter counts, from the probes if the cache had none that holds. */
 static const struct pmk_verdict *get_verdict(struct pmk_calibration *calibration,
 					     const struct pmk_counter *counter, const char *cpus,
 					     unsigned int *probed_types)
@@ -84,21 +84,24 @@ static const struct pmk_verdict *get_verdict(struct pmk_calibration *calibration
 	uint64_t config = counter->config ?: pmk_fixed_config(counter->number);
 	enum pmk_kind kind = pmk_kind_of(calibration->cpu.models[type]->core, config);
 	const struct pmk_verdict *verdict;
-	int cpu;
+	int cpu, stale = 1;
 
 	if (kind == PMK_KIND_OTHER) {
 		pmk_fail("the CPUs changed while pmk was starting; run it again");
 		return NULL;
 	}
 	verdict = &calibration->verdicts[type][kind];
-	if (verdict->result != PMK_RESULT_UNKNOWN || *probed_types & BIT(type) ||
+	if (verdict->result == PMK_RESULT_FAILED || *probed_types & BIT(type) ||
 	    !pmk_calibration_pick_cpu(calibration, type, cpus, &cpu))
 		return verdict;
 
 	*probed_types |= BIT(type);
-	if (pmk_calibration_run(calibration, type, cpu))
+	if (verdict->result == PMK_RESULT_PASSED)
+		stale = pmk_calibration_recheck(calibration, type, cpu);
+	if (stale < 0 || (stale && pmk_calibration_run(calibration, type, cpu)))
 		return NULL;
-	pmk_calibration_save(calibration);
+	if (stale)
+		pmk_calibration_save(calibration);
 	return verdict;
 }
 

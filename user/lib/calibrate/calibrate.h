@@ -50,6 +50,12 @@ bool pmk_calibration_pick_cpu(const struct pmk_calibration *calibration, unsigne
 int pmk_calibration_run(struct pmk_calibration *calibration, unsigned int type, int cpu);
 
 /*
+ * A guest can move to another host, so a verdict from the cache is put to a
+ * short test. Returns 1 if a probe contradicts one, and leaves the verdicts.
+ */
+int pmk_calibration_recheck(struct pmk_calibration *calibration, unsigned int type, int cpu);
+
+/*
  * The cache holds for one boot of one machine, with one version of pmk. Verdicts
  * that it lacks stay unknown. A cache that cannot be written is no failure.
  */

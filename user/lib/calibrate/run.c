@@ -40,6 +40,7 @@ static const struct frame {
 struct trials {
 	const struct frame *frame;
 	unsigned int attempt;
+	bool quick;
 	pid_t child;
 	unsigned int count;
 	struct trial {
@@ -57,6 +58,7 @@ struct judge {
 	struct trials *trials;
 	unsigned int frame_check; /* the row of a frame that has a name */
 	unsigned int attempt;
+	bool quick; /* only ranges, each once, and none that waits for an interrupt */
 	const char *disturbance;
 };
 
@@ -88,6 +90,11 @@ static void run_probe(struct trials *trials, const struct pmk_probe *probe, void
 {
 	uint64_t rounds = probe->rounds;
 
+	if (trials->quick) {
+		if (probe->needs != PMK_PROBE_INTERRUPT)
+			run_trial(trials, probe, rounds, memory);
+		return;
+	}
 	/* A pass can seem long, yet meet no interrupt, if a hypervisor took the time. */
 	if (probe->needs == PMK_PROBE_INTERRUPT)
 		rounds <<= 4 * trials->attempt;
@@ -211,7 +218,7 @@ static int run_frame(struct judge *judge, const struct frame *frame)
 	/* A new process starts from the preset, so the wrap is sure to fall in its pass. */
 	for (unsigned int i = 0; i < plan->nr_counters; i++)
 		plan->counters[i].preset = frame->kind == PMK_REGION_PROGRAM ? near_wrap : 0;
-	*judge->trials = (struct trials){ .frame = frame, .attempt = judge->attempt };
+	*judge->trials = (struct trials){ .frame = frame, .attempt = judge->attempt, .quick = judge->quick };
 	return pmk_probe_session(plan, frame->kind, run_probes, judge->trials, &judge->sink);
 }
 
@@ -251,7 +258,7 @@ static int run_group(struct judge *judge, const char *list, unsigned int group)
 	int groups = pmk_events_plan_for(&judge->plan, &judge->calibration->cpu, list,
 					 PMK_EVENTS_MULTI_RUN | PMK_EVENTS_SAMPLE, group);
 
-	for (size_t i = 0; groups > 0 && i < ARRAY_SIZE(frames); i++) {
+	for (size_t i = 0; groups > 0 && i < (judge->quick ? 1 : ARRAY_SIZE(frames)); i++) {
 		judge->frame_check = judge->calibration->nr_checks - ARRAY_SIZE(frames) + i;
 		if (run_frame(judge, &frames[i]))
 			groups = -1;
@@ -285,22 +292,45 @@ static enum pmk_result give_verdict(const struct judge *judge, enum pmk_kind kin
 	return verdict->result;
 }
 
-/* Returns 1 if some event could not be judged. */
-static int run_attempt(struct judge *judge, const char *list)
+static int run_groups(struct judge *judge, const char *list)
 {
-	bool unknown = false;
 	int groups = 1;
 
 	for (int group = 0; *list && group < groups; group++)
 		groups = run_group(judge, list, group);
-	if (groups < 0)
-		return -1;
-	for (enum pmk_kind kind = 0; kind < PMK_NR_KINDS; kind++)
-		unknown |= give_verdict(judge, kind) == PMK_RESULT_UNKNOWN;
-	return unknown;
+	return MIN(groups, 0);
 }
 
-int pmk_calibration_run(struct pmk_calibration *calibration, unsigned int type, int cpu)
+static int give_verdicts(struct judge *judge, const char *list)
+{
+	for (bool unknown = true; unknown && judge->attempt < ATTEMPTS; judge->attempt++) {
+		if (run_groups(judge, list))
+			return -1;
+		unknown = false;
+		for (enum pmk_kind kind = 0; kind < PMK_NR_KINDS; kind++)
+			unknown |= give_verdict(judge, kind) == PMK_RESULT_UNKNOWN;
+	}
+	return 0;
+}
+
+static int find_contradiction(struct judge *judge, const char *list)
+{
+	const struct pmk_calibration *calibration = judge->calibration;
+	unsigned int type = judge->type;
+
+	judge->quick = true;
+	if (run_groups(judge, list))
+		return -1;
+	for (unsigned int i = 0; i < calibration->nr_checks; i++)
+		for (enum pmk_kind kind = 0; kind < PMK_NR_KINDS; kind++)
+			if (calibration->checks[type][i][kind].result == PMK_RESULT_FAILED &&
+			    calibration->verdicts[type][kind].result == PMK_RESULT_PASSED)
+				return 1;
+	return 0;
+}
+
+static int with_judge(struct pmk_calibration *calibration, unsigned int type, int cpu,
+		      int (*act)(struct judge *judge, const char *list))
 {
 	char cpus[16], list[128] = "";
 	struct judge judge = {
@@ -310,7 +340,7 @@ int pmk_calibration_run(struct pmk_calibration *calibration, unsigned int type, 
 		.plan = { .cpus = cpus },
 		.disturbance = "no pass met the condition that it tests",
 	};
-	int result = 1;
+	int result;
 
 	judge.trials = mmap(NULL, sizeof(*judge.trials), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -320,8 +350,17 @@ int pmk_calibration_run(struct pmk_calibration *calibration, unsigned int type, 
 	snprintf(cpus, sizeof(cpus), "%d", cpu);
 	name_checks(calibration);
 	list_events(&judge, list);
-	for (; result > 0 && judge.attempt < ATTEMPTS; judge.attempt++)
-		result = run_attempt(&judge, list);
+	result = act(&judge, list);
 	munmap(judge.trials, sizeof(*judge.trials));
-	return MIN(result, 0);
+	return result;
+}
+
+int pmk_calibration_run(struct pmk_calibration *calibration, unsigned int type, int cpu)
+{
+	return with_judge(calibration, type, cpu, give_verdicts);
+}
+
+int pmk_calibration_recheck(struct pmk_calibration *calibration, unsigned int type, int cpu)
+{
+	return with_judge(calibration, type, cpu, find_contradiction);
 }
