@@ -28,13 +28,16 @@ void pmk_cpu_load(struct pmk_cpu *cpu, struct pmk_thread *thread)
 			return;
 		atomic64_inc(&pmk_session.lost_tasks);
 		pmk_passes_flag(thread,
-				PMK_HAZARD_UNCOUNTED |
+				pmk_pmu_unheld_hazards() |
 					(thread->tracer.tracing ? PMK_HAZARD_TRACE_GAP : 0));
 		return;
 	}
 
-	if (unlikely(cpu->pmu.set && !pmk_pmu_is_held(&cpu->pmu)))
-		cpu->hazards = PMK_HAZARD_UNCOUNTED;
+	if (unlikely(cpu->pmu.set && !pmk_pmu_is_held(&cpu->pmu))) {
+		cpu->hazards = pmk_pmu_unheld_hazards();
+		if (cpu->hazards & PMK_HAZARD_SMIS_UNSEEN)
+			cpu->pmu.smi_reg = 0;
+	}
 	pmk_clock_set(&cpu->clock);
 	for_each_open_pass(pass, thread) {
 		pass->record.core_types |= cpu->core_types;
@@ -114,7 +117,7 @@ static int claim_pmu(struct pmk_cpu *cpu, struct netlink_ext_ack *extack)
 		cpu->pmu.smi_reg = pmk_pmu.ops->smi_register(&cpu->pmu);
 
 	cpu->core_types = type < 0 ? 0 : BIT(type);
-	cpu->hazards = pmk_session.nr_slots && !cpu->pmu.set ? PMK_HAZARD_UNCOUNTED :
+	cpu->hazards = pmk_session.nr_slots && !cpu->pmu.set ? pmk_pmu_unheld_hazards() :
 							       cpu->pmu.hazards;
 	return err;
 }

@@ -71,6 +71,7 @@ static void on_syscall_enter(void *data, struct pt_regs *regs, long number)
 		return;
 	pmk_passes_note(cpu->thread, PMK_NOISE_SYSCALLS);
 	pmk_passes_flag(cpu->thread, pmk_task_hazards(current));
+	pmk_passes_check_cleared(cpu);
 	if (unlikely(cpu->has_stale_triggers))
 		pmk_aim_all(cpu);
 	pmk_frames_check(cpu, user_stack_pointer(regs));

@@ -24,6 +24,7 @@ static void note_irq(u32 id, const char *name)
 	if (!cpu)
 		return;
 	pmk_passes_note(cpu->thread, PMK_NOISE_IRQS);
+	pmk_passes_check_cleared(cpu);
 	if (wants_causes())
 		pmk_causes_interrupt(cpu->thread, &(struct pmk_culprit){ PMK_CAUSE_IRQ, id, name });
 	pmk_cpu_unlock(cpu, flags);

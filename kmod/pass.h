@@ -44,6 +44,13 @@ static inline void pmk_passes_flag(struct pmk_thread *thread, unsigned int hazar
 		pass->record.hazards |= hazards;
 }
 
+/* On each way into the kernel, where perf might take away the sign of what it has done. */
+static inline void pmk_passes_check_cleared(struct pmk_cpu *cpu)
+{
+	if (pmk_pmu_was_cleared(&cpu->pmu))
+		pmk_passes_flag(cpu->thread, PMK_HAZARD_TAMPERED);
+}
+
 static inline void pmk_passes_note(struct pmk_thread *thread, enum pmk_noise noise)
 {
 	struct pmk_pass *pass;

@@ -154,6 +154,46 @@ expect_held_exact()
 		(.events.instructions.value -= .noise.syscalls - 2 | right))"
 }
 
+# start_busy_target [PMK_OPTION...]: $target makes long passes, into the file
+# "passes", until stop_busy_target. Sets $answer.
+start_busy_target()
+{
+	answer=$("$known" loop 10000000 0)
+	mkfifo ready
+	pmk count -e "$exact_events" --format jsonl -o passes --start region --end region_end \
+		--ready-fd 3 "$@" -- "$known" loop 10000000 100000 3>ready 2>tool.err &
+	tool=$!
+	defer reap "$tool"
+	read -r target <ready
+	defer end_busy_target "$target"
+}
+
+# If pmk was killed, the target is no longer its child.
+end_busy_target()
+{
+	[ -e finished ] || kill "$1"
+}
+
+has_passes()
+{
+	(($(wc -l <passes) >= $1))
+}
+
+# The first passes to show may be old ones.
+await_new_passes()
+{
+	wait_until has_passes $(($(wc -l <passes) + 3))
+	wait_until has_passes $(($(wc -l <passes) + 3))
+}
+
+stop_busy_target()
+{
+	await_new_passes
+	kill "$target"
+	: >finished
+	wait "$tool" || expect_eq $? 143 "the status, with '$(<tool.err)',"
+}
+
 # reap PID: end a child, unless it has been waited for.
 reap()
 {

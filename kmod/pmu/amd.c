@@ -109,11 +109,22 @@ static bool sets_ls_cfg(const struct pmk_pmu_cpu *pmu)
 	return pmk_pmu_has_quirk(QUIRK_SPEC_LOCK_MAP) && !pmu->hazards;
 }
 
+static u64 placeholder_bit(const struct pmk_pmu_cpu *pmu)
+{
+	return BIT_ULL(pmu->placeholder->hw.idx);
+}
+
 static int claim(struct pmk_pmu_cpu *pmu, struct netlink_ext_ack *extack)
 {
-	int err = pmk_x86_claim(pmu, extack);
+	const unsigned int blind = PMK_HAZARD_TAMPERED | PMK_HAZARD_SMIS_UNSEEN;
+	u32 selector = pmu->placeholder->hw.config_base;
+	int err;
 
-	pmk_x86_expect(pmu, global_control(), pmu->set->numbers, U64_MAX, PMK_HAZARD_TAMPERED);
+	pmu->placeholder_control = native_rdmsrq(selector);
+	pmk_x86_expect(pmu, selector, U64_MAX, pmu->placeholder_control, blind);
+	pmk_x86_expect(pmu, global_control(), pmu->set->numbers | placeholder_bit(pmu), U64_MAX,
+		       blind);
+	err = pmk_x86_claim(pmu, extack);
 	if (pmk_pmu_has_quirk(QUIRK_SPEC_LOCK_MAP) && !ls_cfg_takes_bit())
 		pmu->hazards = PMK_HAZARD_ERRATUM;
 	/* Linux rewrites the register when it switches SSBD on early Zens. */
@@ -138,8 +149,17 @@ static void release(struct pmk_pmu_cpu *pmu)
 		pmk_x86_update_msr(MSR_AMD64_LS_CFG, LS_CFG_NO_SPEC_LOCK_MAP, 0);
 }
 
+/* A suspend resets the boot CPU's counters, and perf does not program its own again. */
+static void restart_placeholder(const struct pmk_pmu_cpu *pmu)
+{
+	pmk_x86_update_msr(pmu->placeholder->hw.config_base, U64_MAX, pmu->placeholder_control);
+	if (has_global_control)
+		pmk_x86_update_msr(global_control(), placeholder_bit(pmu), U64_MAX);
+}
+
 static void start(struct pmk_pmu_cpu *pmu, const u64 *counts)
 {
+	restart_placeholder(pmu);
 	/* SMT siblings share the bit: whichever finds it clear will clear it in the end. */
 	if (sets_ls_cfg(pmu))
 		pmu->saved_private &= pmk_x86_update_msr(MSR_AMD64_LS_CFG, LS_CFG_NO_SPEC_LOCK_MAP,

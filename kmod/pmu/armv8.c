@@ -174,15 +174,24 @@ static void stop(struct pmk_pmu_cpu *pmu)
 		pmu->placeholder->pmu->stop(pmu->placeholder, PERF_EF_UPDATE);
 }
 
-unsigned int pmk_pmu_verify(const struct pmk_pmu_cpu *pmu)
+/* When perf lets a task read its counters, it clears all the others. */
+static bool perf_gave_access(const struct pmk_pmu_cpu *pmu)
+{
+	return read_sysreg(pmuserenr_el0) != user_access(pmu->set);
+}
+
+bool pmk_pmu_was_cleared(struct pmk_pmu_cpu *pmu)
+{
+	return pmu->may_be_cleared && perf_gave_access(pmu);
+}
+
+unsigned int pmk_pmu_verify(struct pmk_pmu_cpu *pmu)
 {
 	const struct pmk_counter *counter;
 
 	if (!pmu->set)
 		return 0;
-	/* When perf lets a task read its counters, it clears all the others. */
-	if (read_sysreg(pmuserenr_el0) != user_access(pmu->set) ||
-	    !(read_sysreg(pmcr_el0) & PMCR_ENABLE) ||
+	if (perf_gave_access(pmu) || !(read_sysreg(pmcr_el0) & PMCR_ENABLE) ||
 	    pmu->set->numbers & ~read_sysreg(pmcntenset_el0) || !pmk_pmu_is_held(pmu))
 		return PMK_HAZARD_TAMPERED;
 	for_each_counter(counter, pmu->set) {

@@ -27,7 +27,9 @@ static __always_inline u32 pmk_pmu_read_smis(const struct pmk_pmu_cpu *pmu)
 	return 0;
 }
 
+bool pmk_pmu_was_cleared(struct pmk_pmu_cpu *pmu);
+
 /* Returns a hazard if the registers are not as start() left them. */
-unsigned int pmk_pmu_verify(const struct pmk_pmu_cpu *pmu);
+unsigned int pmk_pmu_verify(struct pmk_pmu_cpu *pmu);
 
 #endif /* PMK_PMU_ARMV8_H */

@@ -115,6 +115,13 @@ bool pmk_pmu_counts_smis(bool held)
 	return pmk_pmu.ops && pmk_pmu.ops->can_count_smis && pmk_pmu.ops->can_count_smis(held);
 }
 
+unsigned int pmk_pmu_unheld_hazards(void)
+{
+	bool loses_smis = pmk_pmu_counts_smis(true) && !pmk_pmu_counts_smis(false);
+
+	return PMK_HAZARD_UNCOUNTED | (loses_smis ? PMK_HAZARD_SMIS_UNSEEN : 0);
+}
+
 int pmk_pmu_add_counter(struct pmk_counter_set *set, unsigned int core_type,
 			const struct pmk_counter *counter, struct netlink_ext_ack *extack)
 {
@@ -198,6 +205,7 @@ static void lay_out(struct pmk_pmu_cpu *pmu)
 
 	pmu->nr_slots = pmk_session.nr_slots;
 	pmu->mask = pmu->set->width_mask;
+	pmu->may_be_cleared = pmu->set->leader || pmu->mask < PMK_COUNT_ORIGIN;
 	memset32(pmu->read_indexes, pmu->set->counters[0].read_index, PMK_MAX_SLOTS);
 	for_each_counter(counter, pmu->set)
 		pmu->read_indexes[counter->slot] = counter->read_index;
@@ -266,6 +274,8 @@ void pmk_pmu_release(struct pmk_pmu_cpu *pmu)
 void pmk_pmu_start(struct pmk_pmu_cpu *pmu, const u64 *counts, const struct task_struct *task)
 {
 	pmk_pmu.ops->start(pmu, counts);
-	if (pmk_pmu.ops->switch_clears_counters && pmk_pmu.ops->switch_clears_counters(task))
+	if (pmk_pmu.ops->switch_clears_counters && pmk_pmu.ops->switch_clears_counters(task)) {
+		pmu->may_be_cleared = false;
 		irq_work_queue(&pmu->after_switch);
+	}
 }

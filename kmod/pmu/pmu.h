@@ -12,7 +12,7 @@
 
 /*
  * A thread's counters start here and not at 0, so that one that somebody has
- * cleared is seen to run backwards.
+ * cleared is seen to run backwards. A narrow counter and a leader cannot.
  */
 #define PMK_COUNT_ORIGIN BIT_ULL(45)
 
@@ -79,9 +79,11 @@ struct pmk_pmu_cpu {
 	u64 mask;
 	u32 smi_reg; /* 0 if SMIs are not counted */
 	u32 read_indexes[PMK_MAX_SLOTS];
-	struct pmk_check checks[PMK_MAX_SLOTS + 3]; /* ended by a reg of 0 */
+	bool may_be_cleared; /* by perf, and not be seen to run backwards */
+	struct pmk_check checks[PMK_MAX_SLOTS + 4]; /* ended by a reg of 0 */
 
 	struct perf_event *placeholder;
+	u64 placeholder_control; /* where we read its counter too */
 	struct hrtimer poll_timer;
 	struct irq_work after_switch;
 
@@ -142,7 +144,7 @@ struct pmk_pmu {
 
 extern struct pmk_pmu pmk_pmu;
 
-/* Each has pmk_counter_read(), pmk_pmu_read_smis() and pmk_pmu_verify(). */
+/* Each has pmk_counter_read(), pmk_pmu_read_smis(), pmk_pmu_was_cleared() and pmk_pmu_verify(). */
 #ifdef CONFIG_X86_64
 #include "pmu/x86.h"
 #else
@@ -155,6 +157,8 @@ void pmk_pmu_survey(void);
 /* An index, or negative if that CPU has no known PMU. */
 int pmk_pmu_core_type(unsigned int cpu);
 bool pmk_pmu_counts_smis(bool held);
+/* For the passes on a CPU whose counters the session lacks, or has lost. */
+unsigned int pmk_pmu_unheld_hazards(void);
 
 int pmk_pmu_add_counter(struct pmk_counter_set *set, unsigned int core_type,
 			const struct pmk_counter *counter, struct netlink_ext_ack *extack);

@@ -5,6 +5,7 @@
 
 #include <asm/msr.h>
 #include <asm/perf_event.h>
+#include <asm/special_insns.h>
 
 #define PMK_PMU_BACKENDS &pmk_intel_ops, &pmk_amd_ops
 
@@ -24,11 +25,22 @@ static __always_inline u32 pmk_pmu_read_smis(const struct pmk_pmu_cpu *pmu)
 	return likely(pmu->smi_reg) ? native_rdmsrq(pmu->smi_reg) : 0;
 }
 
+/* As perf allows RDPMC, it clears the counters that it has used since it last did so. */
+static __always_inline bool pmk_pmu_was_cleared(struct pmk_pmu_cpu *pmu)
+{
+	if (likely(!pmu->may_be_cleared) || !(native_read_cr4() & X86_CR4_PCE))
+		return false;
+	pmu->may_be_cleared = false;
+	return true;
+}
+
 /* Returns a hazard if the registers are not as start() left them. */
-static __always_inline unsigned int pmk_pmu_verify(const struct pmk_pmu_cpu *pmu)
+static __always_inline unsigned int pmk_pmu_verify(struct pmk_pmu_cpu *pmu)
 {
 	const struct pmk_check *check;
 
+	if (pmk_pmu_was_cleared(pmu))
+		return PMK_HAZARD_TAMPERED;
 	for (check = pmu->checks; check->reg; check++)
 		if (unlikely((native_rdmsrq(check->reg) & check->mask) != check->value))
 			return check->hazard;

@@ -55,15 +55,9 @@ arrives()
 # Each time, the target is moved to the CPU and has it taken away.
 under_a_busy_target()
 {
-	local i tool target
+	local i
 
-	mkfifo ready
-	pmk count -e "$exact_events" --format jsonl -o passes --start region --end region_end \
-		--ready-fd 3 -- "$known" loop 10000000 100000 3>ready 2>tool.err &
-	tool=$!
-	defer reap "$tool"
-	read -r target <ready
-	defer end_target "$target"
+	start_busy_target
 	for ((i = $(rounds 3 30); i > 0; i--)); do
 		taskset -pc 1 "$target" >/dev/null
 		sleep 0.1
@@ -71,30 +65,11 @@ under_a_busy_target()
 		set_online 1
 	done
 	taskset -pc 1 "$target" >/dev/null
-	# The first passes to show may be old ones.
-	for i in old new; do
-		wait_until has_passes $(($(wc -l <passes) + 3))
-	done
-	kill "$target"
-	: >finished
-	wait "$tool" || expect_eq $? 143 "the status, with '$(<tool.err)',"
-
-	answer=$("$known" loop 10000000 0)
+	stop_busy_target
 	expect_passes passes 'all(.[]; right_or_flagged) and
 		(map(select(.complete)) | last | right and exact and .cpu == 1)'
 	note "$(jq -s 'map(select(all(.events[]; .exact))) | length' passes) of" \
 		"$(wc -l <passes) passes were exact"
-}
-
-# If pmk was killed, the target is no longer its child.
-end_target()
-{
-	[ -e finished ] || kill "$1"
-}
-
-has_passes()
-{
-	(($(wc -l <passes) >= $1))
 }
 
 check "a CPU goes and returns" with_hotplug goes_and_returns

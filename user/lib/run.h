@@ -91,6 +91,13 @@ static inline const struct pmk_cause *pmk_pass_causes(const struct pmk_pass_reco
 	return (const struct pmk_cause *)&pass->counts[pass->nr_counts];
 }
 
+/* A bit for each enum pmk_noise that was measured throughout @pass. */
+static inline unsigned int pmk_pass_noise(const struct pmk_run *run,
+					  const struct pmk_pass_record *pass)
+{
+	return run->noise & ~(pass->hazards & PMK_HAZARD_SMIS_UNSEEN ? 1U << PMK_NOISE_SMIS : 0);
+}
+
 /* Takes NULL too. */
 int pmk_sink_close(struct pmk_sink *sink);
 

@@ -73,6 +73,8 @@ enum pmk_hazard {
 	PMK_HAZARD_TRACE_GAP = 1 << 6,
 	/* The thread ran a virtual machine, whose events are counted too. */
 	PMK_HAZARD_GUEST = 1 << 7,
+	/* SMIs take a counter here, which was not there throughout: their number falls short. */
+	PMK_HAZARD_SMIS_UNSEEN = 1 << 8,
 };
 
 /* The header has the time and the CPU of the pass's end. */

@@ -133,6 +133,17 @@ rounds handshake, 8, 0, 0
 	system_call __NR_read
 end_rounds handshake
 
+/* Opens a perf event and closes it. Meanwhile Linux lets user mode read the counters. */
+rounds own_counter, 9, 0, 0
+	mov	x0, x10
+	mov	x1, #0
+	mov	x2, #-1
+	mov	x3, #-1
+	mov	x4, #0
+	system_call __NR_perf_event_open
+	system_call __NR_close
+end_rounds own_counter
+
 rounds contended, 1, 0, 0
 	stadd	x9, [x10]
 end_rounds contended

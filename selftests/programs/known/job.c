@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What each scenario needs before its region runs. */
 #include <err.h>
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -27,7 +28,7 @@ _Static_assert(sizeof(cpu_set_t) == CPU_MASK_SIZE && SIGUSR1 == KNOWN_SIGNAL, "s
 
 extern const struct code straight_code, loop_head_code, loop_code, wide_code, runs_code, calls_code,
 	faults_code, syscalls_code, signals_code, illegal_code, strings_code, sleep_code,
-	migrate_code, handshake_code, contended_code, float_code;
+	migrate_code, handshake_code, own_counter_code, contended_code, float_code;
 
 void just_return(void);
 void skip_instruction(void);
@@ -129,6 +130,26 @@ static void prepare_handshake(struct job *job)
 	job->data = &byte;
 }
 
+static void prepare_own_counter(struct job *job)
+{
+	static struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.config = PERF_COUNT_HW_INSTRUCTIONS,
+		.exclude_kernel = true,
+	};
+#ifdef __x86_64__
+	static int fd;
+
+	fd = (int)syscall(__NR_perf_event_open, &attr, 0, -1, -1, 0);
+	if (fd < 0)
+		err(1, "perf_event_open");
+	job->data = &fd;
+#else
+	attr.config1 = 2; /* "rdpmc" */
+	job->data = &attr;
+#endif
+}
+
 static void *contend(void *word)
 {
 	for (;;)
@@ -167,6 +188,7 @@ static const struct scenario {
 	{ "sleep", &sleep_code, prepare_sleep },
 	{ "migrate", &migrate_code, prepare_migration },
 	{ "handshake", &handshake_code, prepare_handshake },
+	{ "own_counter", &own_counter_code, prepare_own_counter },
 	{ "contended", &contended_code, prepare_contention },
 	{ "float", &float_code, NULL },
 	{},

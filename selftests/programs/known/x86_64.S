@@ -133,6 +133,23 @@ rounds handshake, 8, 0, 0
 	system_call __NR_read
 end_rounds handshake
 
+/* Maps a perf event and unmaps it. Meanwhile Linux allows RDPMC. */
+rounds own_counter, 15, 0, 0
+	push	%r8
+	push	%r9
+	xor	%edi, %edi
+	mov	$4096, %esi
+	mov	$1, %edx		/* PROT_READ */
+	mov	$1, %r10d		/* MAP_SHARED */
+	mov	(%r9), %r8d
+	xor	%r9d, %r9d
+	system_call __NR_mmap
+	mov	%rax, %rdi
+	system_call __NR_munmap
+	pop	%r9
+	pop	%r8
+end_rounds own_counter
+
 rounds contended, 1, 0, 0
 	lock addq $1, (%r9)
 end_rounds contended

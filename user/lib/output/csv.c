@@ -120,7 +120,7 @@ void pmk_csv_pass(struct pmk_writer *writer, const struct pmk_summary *summary,
 		  const struct pmk_pass_record *pass)
 {
 	struct pmk_value values[PMK_MAX_EVENTS];
-	unsigned int noise = summary->run->noise;
+	unsigned int noise = pmk_pass_noise(summary->run, pass);
 	char *next;
 
 	pmk_correct_pass(summary->run, pass, values);

@@ -85,6 +85,7 @@ static void put_finish(struct pmk_writer *writer, const struct pmk_summary *summ
 void pmk_json_pass(struct pmk_writer *writer, const struct pmk_summary *summary,
 		   const struct pmk_pass_record *pass)
 {
+	unsigned int noise = pmk_pass_noise(summary->run, pass);
 	struct pmk_value values[PMK_MAX_EVENTS];
 
 	pmk_correct_pass(summary->run, pass, values);
@@ -96,7 +97,7 @@ void pmk_json_pass(struct pmk_writer *writer, const struct pmk_summary *summary,
 	pmk_put(writer, ",\"noise\":");
 	for (unsigned int i = 0; i < PMK_NR_NOISE; i++) {
 		put_member(writer, i, pmk_noise_names[i].key);
-		put_number(writer, "", summary->run->noise & BIT(i), pass->noise[i]);
+		put_number(writer, "", noise & BIT(i), pass->noise[i]);
 	}
 	pmk_json_close(writer, '}');
 	if (summary->run->flags & PMK_SESSION_CAUSES)

@@ -181,6 +181,7 @@ static int add_pass(struct pmk_summary *summary, const struct pmk_pass_record *p
 	}
 
 	group->passes++;
+	summary->noise &= pmk_pass_noise(run, pass);
 	for (unsigned int i = 0; i < PMK_NR_NOISE; i++)
 		group->noise[i] += pass->noise[i];
 	for (unsigned int i = 0; i < summary->nr_series; i++) {

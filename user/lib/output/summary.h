@@ -76,7 +76,7 @@ struct pmk_summary {
 	uint64_t ended_runs;
 	struct pmk_outcome outcome; /* of all runs together */
 	uint64_t lost_in_run; /* by its own records, for a run that has no outcome */
-	unsigned int noise; /* what every run measured */
+	unsigned int noise; /* what was measured in every complete pass */
 
 	unsigned int nr_series;
 	unsigned int time_series;
