@@ -205,10 +205,13 @@ static void lay_out(struct pmk_pmu_cpu *pmu)
 
 	pmu->nr_slots = pmk_session.nr_slots;
 	pmu->mask = pmu->set->width_mask;
-	pmu->may_be_cleared = pmu->set->leader || pmu->mask < PMK_COUNT_ORIGIN;
 	memset32(pmu->read_indexes, pmu->set->counters[0].read_index, PMK_MAX_SLOTS);
-	for_each_counter(counter, pmu->set)
+	for_each_counter(counter, pmu->set) {
 		pmu->read_indexes[counter->slot] = counter->read_index;
+		if (counter->interrupts ||
+		    (pmk_session.presets[counter->slot] & pmu->mask) != PMK_COUNT_ORIGIN)
+			pmu->may_be_cleared = true;
+	}
 }
 
 int pmk_pmu_claim(struct pmk_pmu_cpu *pmu, unsigned int cpu, const struct pmk_counter_set *set,

@@ -12,7 +12,7 @@
 
 /*
  * A thread's counters start here and not at 0, so that one that somebody has
- * cleared is seen to run backwards. A narrow counter and a leader cannot.
+ * cleared is seen to run backwards. A narrow, preset or leading one cannot.
  */
 #define PMK_COUNT_ORIGIN BIT_ULL(45)
 

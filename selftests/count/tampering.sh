@@ -103,21 +103,23 @@ put()
 }
 
 # own_counter PMK_ARG...: Linux clears the counters that perf has used, or on Arm all of them.
+# With one counter, which is counting up to 0, nothing runs backwards.
 own_counter()
 {
+	local event=${exact_events##*,}
+
 	need_pmu
 	if [ -e "$USER_ACCESS" ]; then
 		defer put "$(<"$USER_ACCESS")" "$USER_ACCESS"
 		put 1 "$USER_ACCESS"
 	fi
-	succeed perf stat -C 0 -e instructions,instructions,instructions,instructions,instructions true
-	succeed pmk "$@" -e instructions --cpu 0 --save run --start region --end region_end \
-		-- "$known" own_counter 100
+	succeed perf stat -C 0 -e r8,r8,r8,r8,r8,r8 true
+	succeed pmk "$@" -e "$event" --cpu 0 --save run --start region --end region_end \
+		-- "$known" own_counter 1
 	answer=$out
-	succeed pmk report --by region --format jsonl run
-	note "$out"
-	expect_json <(echo "$out") 'map(select(.event == "instructions")) | length == 1 and
-		all(.[]; .total == $answer.instructions or (.exact | not))' --argjson answer "$answer"
+	pmk report --by region --format jsonl run >totals
+	expect_passes totals "map(select(.event == \"$event\")) | length == 1 and
+		all(.[]; .total == \$answer[.event] or (.exact | not))"
 }
 
 if [ "$HOSTTYPE" = x86_64 ]; then
@@ -128,6 +130,6 @@ if is_amd; then
 	check "SMIs are null on a CPU that the session leaves alone" smis_elsewhere_are_null
 fi
 check "perf takes the PMU back for an older event" evicted
-check "the target reads a counter of its own" own_counter count
+check "the target reads a counter of its own" own_counter count --preset 0xffffffffc0000000
 check "a sampled target reads a counter of its own" own_counter sample
 run_checks
