@@ -143,7 +143,7 @@ static const struct encoding *look_up(uint32_t word)
 	return encoding;
 }
 
-void arch_translate(struct qemu_plugin_insn *handle, struct insn *insn)
+void arch_translate(struct qemu_plugin_tb *tb, struct qemu_plugin_insn *handle, struct insn *insn)
 {
 	const struct encoding *encoding;
 

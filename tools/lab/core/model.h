@@ -121,7 +121,7 @@ bool arch_select(const char *machine);
 /* Find the registers, cpu->pc among them, and reset the CPU's model. */
 void arch_init_cpu(struct cpu *cpu);
 /* Fill in kind, completion and detail, and register any callbacks. */
-void arch_translate(struct qemu_plugin_insn *handle, struct insn *insn);
+void arch_translate(struct qemu_plugin_tb *tb, struct qemu_plugin_insn *handle, struct insn *insn);
 /* QEMU's discontinuity callback. It must call retire_before_trap(). */
 void arch_trap(struct cpu *cpu, enum qemu_plugin_discon_type type, uint64_t from, uint64_t to);
 /* Called between blocks when cpu->fuel is spent; @mode is the next block's. */

@@ -144,7 +144,7 @@ void retire_translate(struct qemu_plugin_tb *tb, void *unused)
 		block[i].index = i;
 		block[i].size = qemu_plugin_insn_size(handle);
 		block[i].mode = mode_of(pc);
-		arch_translate(handle, &block[i]);
+		arch_translate(tb, handle, &block[i]);
 		instrument(handle, &block[i]);
 	}
 }

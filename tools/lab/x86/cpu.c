@@ -27,7 +27,7 @@ static void lock_line(unsigned int index, qemu_plugin_meminfo_t info, uint64_t a
 		chip->vendor->locked(&x86_cpus[index], insn->mode, contended);
 }
 
-void arch_translate(struct qemu_plugin_insn *handle, struct insn *insn)
+void arch_translate(struct qemu_plugin_tb *tb, struct qemu_plugin_insn *handle, struct insn *insn)
 {
 	static const qemu_plugin_vcpu_udata_cb_t callbacks[] = {
 		[OP_CPUID] = intercept_cpuid,
@@ -47,6 +47,7 @@ void arch_translate(struct qemu_plugin_insn *handle, struct insn *insn)
 
 	qemu_plugin_insn_data(handle, bytes, 15);
 	x86_decode(bytes, insn);
+	patching_watch(tb, bytes, insn);
 
 	if (previous == OP_CPUID || previous == OP_RDMSR || previous == OP_READ_DR6)
 		qemu_plugin_register_vcpu_insn_exec_cb(handle, intercept_finish,

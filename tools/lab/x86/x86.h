@@ -172,6 +172,9 @@ void x86_reset(struct x86_cpu *x86);
 /* Program a general counter from its selector, for event number @event. */
 void x86_select(struct x86_cpu *x86, unsigned int index, unsigned int event, bool enabled);
 
+/* patching.c */
+void patching_watch(struct qemu_plugin_tb *tb, const uint8_t *bytes, struct insn *insn);
+
 /* debug.c */
 void debug_restart(struct cpu *cpu, const struct insn *insn);
 void debug_write_dr7(unsigned int index, void *insn);
