@@ -261,6 +261,21 @@ static struct pmk_sink *follow(struct device_node *port, unsigned int *out_port,
 	return sink;
 }
 
+/* An ETR with an output writes through an address translator, which pmk does not drive. */
+static bool is_wanted_sink(struct device_node *node, const struct component *component,
+			   const struct search *search)
+{
+	struct device_node *ports;
+
+	if (component->kind != TMC)
+		return false;
+	if (pmk_tmc_kind(component->base) != PMK_TMC_ETR)
+		return !search->wants_etr;
+	ports = of_get_child_by_name(node, "out-ports");
+	of_node_put(ports);
+	return search->wants_etr && !ports;
+}
+
 /* Finds a sink at or after @node, and opens the path from the sink backwards. */
 static struct pmk_sink *route(struct device_node *node, unsigned int in_port, unsigned int depth,
 			      struct search *search)
@@ -272,8 +287,7 @@ static struct pmk_sink *route(struct device_node *node, unsigned int in_port, un
 
 	if (depth > MAX_PATH_LENGTH || (depth && !component && kind_of(node) != WIRED))
 		return NULL;
-	if (component && component->kind == TMC &&
-	    search->wants_etr == (pmk_tmc_kind(component->base) == PMK_TMC_ETR))
+	if (component && is_wanted_sink(node, component, search))
 		return open_sink(component, search);
 
 	ports = of_get_child_by_name(node, "out-ports");

@@ -43,8 +43,10 @@
 #define FFCR_FRAMES (FFCR_FORMAT | FFCR_INSERT_TRIGGER)
 
 #define DEVID_KIND GENMASK(7, 6)
+#define DEVID_HAS_ADDRESS_BITS BIT(16)
+#define DEVID_ADDRESS_BITS GENMASK(23, 17)
 #define AUTHSTATUS_NS_INVASIVE GENMASK(1, 0)
-#define ETR_ADDRESS_BITS 40
+#define USUAL_ADDRESS_BITS 40
 #define FRAME_SIZE 16
 
 enum pmk_tmc_kind pmk_tmc_kind(void __iomem *base)
@@ -175,6 +177,16 @@ static void stop_etr(struct pmk_sink *sink, struct pmk_catch *caught)
 	dma_sync_single_for_cpu(tmc->dev, tmc->address, caught->size[0] + written, DMA_FROM_DEVICE);
 }
 
+static u64 etr_address_mask(const struct pmk_tmc *tmc)
+{
+	u32 devid = pmk_cs_read(tmc->base, CS_DEVID);
+	u32 bits = FIELD_GET(DEVID_ADDRESS_BITS, devid);
+
+	if (!(devid & DEVID_HAS_ADDRESS_BITS) || bits < 32 || bits > 52)
+		bits = USUAL_ADDRESS_BITS;
+	return DMA_BIT_MASK(bits);
+}
+
 static int make_etr_sink(struct pmk_tmc *tmc, size_t size)
 {
 	u32 authorised = pmk_cs_read(tmc->base, CS_AUTHSTATUS) & AUTHSTATUS_NS_INVASIVE;
@@ -182,7 +194,7 @@ static int make_etr_sink(struct pmk_tmc *tmc, size_t size)
 
 	if (authorised != AUTHSTATUS_NS_INVASIVE)
 		return -EACCES;
-	err = dma_set_mask_and_coherent(tmc->dev, DMA_BIT_MASK(ETR_ADDRESS_BITS));
+	err = dma_set_mask_and_coherent(tmc->dev, etr_address_mask(tmc));
 	if (err)
 		return err;
 	if (device_property_read_u32(tmc->dev, "arm,max-burst-size", &tmc->burst) ||
