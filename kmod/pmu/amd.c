@@ -14,6 +14,7 @@
 
 #define EVENT_SMIS_RECEIVED 0x2b
 #define FAMILY_ZEN 0x17
+#define FAMILY_ZEN5 0x1a
 #define LS_CFG_NO_SPEC_LOCK_MAP BIT_ULL(54)
 
 static bool has_global_control;
@@ -86,12 +87,15 @@ static perf_overflow_handler_t choose_placeholder(struct perf_event_attr *attr,
 	return NULL;
 }
 
-/* A hypervisor may fault on the register, or drop the write. */
+/*
+ * The bit is undocumented, so it is left alone where nobody has tried it. A
+ * hypervisor may fault on the register, or drop the write.
+ */
 static bool ls_cfg_takes_bit(void)
 {
 	u64 old, new;
 
-	if (rdmsrq_safe(MSR_AMD64_LS_CFG, &old) ||
+	if (boot_cpu_data.x86 > FAMILY_ZEN5 || rdmsrq_safe(MSR_AMD64_LS_CFG, &old) ||
 	    wrmsrq_safe(MSR_AMD64_LS_CFG, old | LS_CFG_NO_SPEC_LOCK_MAP))
 		return false;
 	new = native_rdmsrq(MSR_AMD64_LS_CFG);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Verdicts from earlier in this boot. Anything doubtful in the file counts as missing. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
@@ -51,12 +52,12 @@ static bool make_path(char *path, size_t size)
 	return true;
 }
 
-/* Core types are numbered as their CPUs came online, so the file goes by their ids. */
+/* Core types are numbered as their CPUs came online, so the file goes by what they are. */
 static void make_entry_name(const struct pmk_calibration *calibration, unsigned int type,
 			    enum pmk_kind kind, char *name, size_t size)
 {
-	snprintf(name, size, "%s on %#x", pmk_portables[kind].name,
-		 calibration->cpu.types[type].id);
+	snprintf(name, size, "%s on %#x with counters %#" PRIx64, pmk_portables[kind].name,
+		 calibration->cpu.types[type].id, (uint64_t)calibration->cpu.types[type].counters);
 }
 
 static json_t *read_cache(const struct pmk_calibration *calibration)

@@ -126,10 +126,11 @@ restorer:
 	next_round
 
 /* A store-exclusive may fail at any time, so no loop here waits for one. */
-	probe "exclusives and barriers", PMK_PROBE_ANY, 200, 6, 1, 1
+	probe "exclusives and barriers", PMK_PROBE_ANY, 200, 7, 1, 1
 1:	ldaxr x4, [x1]
 	stlxr w5, x4, [x1]
 	dmb ish
+	isb				/* a core may count it as a branch */
 	yield
 	next_round
 
