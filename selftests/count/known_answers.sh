@@ -123,7 +123,7 @@ check "forced migration" migration
 check "preemption" preemption
 check "a contended atomic add" contention
 check "a start that is a loop head" loop_head
-check "a counter that wraps" wrap "$(printf %u -100)"
+check "a counter that wraps" wrap -100
 check "a counter that passes 2^31" wrap $(((1 << 31) - 100))
 check "a counter that passes 2^32" wrap $(((1 << 32) - 100))
 check "a counter that passes 2^40" wrap $(((1 << 40) - 100))

@@ -4,6 +4,7 @@
 #include "cli.h"
 #include "expect.h"
 #include "output/output.h"
+#include "parse.h"
 
 static struct pmk_output_options output;
 
@@ -58,6 +59,11 @@ static int run(int argc __maybe_unused, char **argv)
 	return status < 0 || cli_expect_check() ? -1 : status;
 }
 
+static int parse_preset(const char *text, void *value)
+{
+	return pmk_parse_wrapping(text, value);
+}
+
 static const struct cli_option options[] = {
 	{ "engine", 0, "module|step", parse_engine, &cli_request.engine,
 	  "step single-steps the region: slow, but it needs no module, PMU or root" },
@@ -73,7 +79,7 @@ static const struct cli_option options[] = {
 	{ "slower-than", 0, "TIME", cli_duration, &cli_request.slower_than,
 	  "record only passes that take longer, such as 50us" },
 	{ "histogram", 0, NULL, cli_flag, &output.histogram, "draw each event's distribution" },
-	{ "preset", 0, "N", cli_number, &cli_request.preset,
+	{ "preset", 0, "N", parse_preset, &cli_request.preset,
 	  "start each thread's counters at N, to test a wrap" },
 	{},
 };

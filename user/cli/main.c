@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "output/table.h"
 
 struct cli_command *cli_commands;
 
@@ -26,10 +27,7 @@ void cli_warn(const char *format, ...)
 	vsnprintf(sentence, sizeof(sentence), format, args);
 	va_end(args);
 	/* It may quote the user's text, and must stay one harmless line. */
-	for (char *c = sentence; *c; c++)
-		if ((unsigned char)*c < ' ' || *c == '\177')
-			*c = '?';
-	fprintf(stderr, "pmk: %s\n", sentence);
+	pmk_print(stderr, "pmk: %s\n", sentence);
 }
 
 /* Or the first file that pmk opens would get its messages. The program still finds them closed. */

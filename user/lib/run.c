@@ -42,6 +42,9 @@ int pmk_run_match(const struct pmk_run *first, const struct pmk_run *next)
 	if (!same)
 		return pmk_fail(
 			"the runs differ in their regions or events; report each by itself");
+	if (first->slower_than != next->slower_than || first->sample_period != next->sample_period)
+		return pmk_fail(
+			"the runs differ in --slower-than or in their sampling; report each by itself");
 	return 0;
 }
 
