@@ -25,5 +25,5 @@ $(O)/fuzz-%: $(O)/obj/selftests/fuzz/%/target.o $(O)/libpmk.a
 fuzz: fuzzers ## each parser under libFuzzer and the sanitizers
 	$(Q)$(foreach name,$(FUZZ),mkdir -p $(O)/fuzz/corpus/$(name) && \
 		$(O)/fuzz/fuzz-$(name) -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
-		-print_final_stats=1 -artifact_prefix=$(O)/fuzz/$(name)- \
+		-print_final_stats=1 -artifact_prefix=$(abspath $(O))/fuzz/$(name)- \
 		$(O)/fuzz/corpus/$(name) $(wildcard selftests/fuzz/$(name)/seeds) &&) true
