@@ -18,6 +18,7 @@
 #define NSEC_PER_SEC 1000000000ULL
 
 #define __maybe_unused __attribute__((unused))
+#define __noinline __attribute__((noinline))
 #define __cleanup(function) __attribute__((cleanup(function)))
 
 static inline void pmk_freep(void *pointer)

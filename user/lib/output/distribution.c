@@ -11,12 +11,18 @@ static uint64_t bin_key(const struct pmk_distribution *distribution, uint64_t va
 	return distribution->precision ? pmk_leading_bits(value, distribution->precision) : value;
 }
 
+static size_t first_place(const struct pmk_distribution *distribution, uint64_t key)
+{
+	/* Keys may differ only in their low bits, or only in their high ones. */
+	uint64_t hash = key * GOLDEN_RATIO;
+
+	return (hash ^ hash >> 32) * GOLDEN_RATIO >> (64 - distribution->order);
+}
+
 static inline void merge(struct pmk_distribution *distribution, struct pmk_bin values)
 {
 	uint64_t key = bin_key(distribution, values.low);
-	/* Keys may differ only in their low bits, or only in their high ones. */
-	uint64_t hash = key * GOLDEN_RATIO;
-	size_t place = (hash ^ hash >> 32) * GOLDEN_RATIO >> (64 - distribution->order);
+	size_t place = first_place(distribution, key);
 
 	for (;; place = (place + 1) & (BIT(distribution->order) - 1)) {
 		struct pmk_bin *bin = &distribution->bins[place];
@@ -67,7 +73,7 @@ static int make_room(struct pmk_distribution *distribution)
 	return 0;
 }
 
-int pmk_distribution_add(struct pmk_distribution *distribution, uint64_t value)
+static __noinline int add_slowly(struct pmk_distribution *distribution, uint64_t value)
 {
 	if (!distribution->bins && make_room(distribution))
 		return -1;
@@ -75,6 +81,20 @@ int pmk_distribution_add(struct pmk_distribution *distribution, uint64_t value)
 	distribution->max = MAX(distribution->max, value);
 	merge(distribution, (struct pmk_bin){ value, value, 1 });
 	return distribution->nr_bins > BIT(distribution->order - 1) ? make_room(distribution) : 0;
+}
+
+int pmk_distribution_add(struct pmk_distribution *distribution, uint64_t value)
+{
+	struct pmk_bin *bin = distribution->bins;
+
+	/* Most values have come before, and their bin is the first one tried. */
+	if (bin)
+		bin += first_place(distribution, bin_key(distribution, value));
+	if (!bin || !bin->count || value < bin->low || value > bin->high)
+		return add_slowly(distribution, value);
+	bin->count++;
+	distribution->count++;
+	return 0;
 }
 
 static int compare_bins(const void *left, const void *right)
