@@ -69,7 +69,7 @@ static int add_profile(struct pmk_sink *sink, const struct pmk_run *run)
 	extras->profile = NULL;
 	if (!file || !run->sample_period)
 		return 0;
-	return pmk_tee_add(extras->tee, pmk_hotspots_new(file, PMK_FORMAT_TABLE));
+	return pmk_tee_add(extras->tee, pmk_hotspots_new(file, &output));
 }
 
 static int note_outcome(struct pmk_sink *sink, const struct pmk_outcome *outcome)

@@ -18,7 +18,7 @@ static int sample_into(FILE *file, char **argv)
 	if (terminal || !by_function)
 		status = pmk_tee_add(&tee, pmk_output_new(file, &output));
 	if (!status && (terminal || by_function))
-		status = pmk_tee_add(&tee, pmk_hotspots_new(file, output.format));
+		status = pmk_tee_add(&tee, pmk_hotspots_new(file, &output));
 	if (!status)
 		status = cli_measure(argv, &tee.sink);
 	return pmk_sink_close(&tee.sink) ? -1 : status;

@@ -30,6 +30,7 @@ struct hotspots {
 	struct pmk_sink sink;
 	FILE *file;
 	enum pmk_format format;
+	bool replayed;
 	struct pmk_run run;
 	bool ended;
 
@@ -77,14 +78,12 @@ static int hotspots_begin(struct pmk_sink *sink, const struct pmk_run *run)
 
 static struct spot *find_spot(struct hotspots *hotspots, const struct pmk_sample_record *sample)
 {
-	struct pmk_location location = { .path = "[kernel]" };
+	struct pmk_location location;
 	struct spot *spot;
 
 	if (sample->flags & PMK_SAMPLE_REMAINDER)
 		return &hotspots->remainder;
-	if (sample->ip)
-		pmk_symbolize(hotspots->symbolizer, (pid_t)sample->header.pid, sample->ip,
-			      &location);
+	pmk_symbolize_sample(hotspots->symbolizer, sample, hotspots->replayed, &location);
 	spot = pmk_tree_get(&hotspots->spots, (uintptr_t)location.function,
 			    location.function ? 0 : (uintptr_t)location.path, NULL);
 	if (spot) {
@@ -267,7 +266,7 @@ static int hotspots_close(struct pmk_sink *sink)
 	return ret;
 }
 
-struct pmk_sink *pmk_hotspots_new(FILE *file, enum pmk_format format)
+struct pmk_sink *pmk_hotspots_new(FILE *file, const struct pmk_output_options *options)
 {
 	struct hotspots *hotspots = calloc(1, sizeof(*hotspots));
 
@@ -285,7 +284,8 @@ struct pmk_sink *pmk_hotspots_new(FILE *file, enum pmk_format format)
 		.close = hotspots_close,
 	};
 	hotspots->file = file;
-	hotspots->format = format;
+	hotspots->format = options->format;
+	hotspots->replayed = options->replayed;
 	hotspots->spots.item_size = sizeof(struct spot);
 	hotspots->remainder.function = "(remainder)";
 	return &hotspots->sink;

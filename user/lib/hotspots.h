@@ -8,6 +8,6 @@
  * A sink for a sampled run. When closed it writes a profile by function and,
  * for a terminal, whether twin events agreed and the samples add up.
  */
-struct pmk_sink *pmk_hotspots_new(FILE *file, enum pmk_format format);
+struct pmk_sink *pmk_hotspots_new(FILE *file, const struct pmk_output_options *options);
 
 #endif /* PMK_HOTSPOTS_H */

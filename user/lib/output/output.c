@@ -50,16 +50,12 @@ static int output_begin(struct pmk_sink *sink, const struct pmk_run *run)
 		       output->outliers.sink.begin(&output->outliers.sink, run);
 }
 
-/* No name is better than one from another build of the file, or another boot of the kernel. */
 static const char *symbol_of(struct output *output, const struct pmk_sample_record *sample)
 {
 	struct pmk_location location;
 
-	if (!output->symbolizer || !sample->ip ||
-	    (output->options.replayed && (sample->flags & PMK_SAMPLE_KERNEL)))
-		return NULL;
-	pmk_symbolize(output->symbolizer, (pid_t)sample->header.pid, sample->ip, &location);
-	return location.function && !location.replaced ? location.function->label : NULL;
+	pmk_symbolize_sample(output->symbolizer, sample, output->options.replayed, &location);
+	return location.function ? location.function->label : NULL;
 }
 
 static int write_line(struct output *output, const struct pmk_record *record)

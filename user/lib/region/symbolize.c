@@ -298,6 +298,18 @@ void pmk_symbolize(struct pmk_symbolizer *symbolizer, pid_t pid, uint64_t addres
 	*location = cached->location;
 }
 
+void pmk_symbolize_sample(struct pmk_symbolizer *symbolizer, const struct pmk_sample_record *sample,
+			  bool replayed, struct pmk_location *location)
+{
+	if (!sample->ip || (replayed && sample->flags & PMK_SAMPLE_KERNEL)) {
+		*location = (struct pmk_location){ .path = "[kernel]" };
+		return;
+	}
+	pmk_symbolize(symbolizer, (pid_t)sample->header.pid, sample->ip, location);
+	if (location->replaced)
+		location->function = NULL;
+}
+
 struct pmk_symbolizer *pmk_symbolizer_new(const char *root)
 {
 	struct pmk_symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));

@@ -49,4 +49,11 @@ void pmk_symbolize(struct pmk_symbolizer *symbolizer, pid_t pid, uint64_t addres
 		   struct pmk_location *location);
 void pmk_symbolizer_free(struct pmk_symbolizer *symbolizer);
 
+/*
+ * The same, but with no function rather than one from another build of the
+ * file or, in a run that is @replayed, from another boot of the kernel.
+ */
+void pmk_symbolize_sample(struct pmk_symbolizer *symbolizer, const struct pmk_sample_record *sample,
+			  bool replayed, struct pmk_location *location);
+
 #endif /* PMK_SYMBOLIZE_H */
