@@ -13,6 +13,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # The library is built again, under DIR/fuzz, with the sanitizers.
 fuzzers:
+	$(Q)scripts/setup fuzz
 	$(Q)$(MAKE) O=$(O)/fuzz CC=$(FUZZ_CC) \
 		CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' \
 		LDFLAGS='$(SANITIZERS) -fsanitize=fuzzer' $(FUZZ:%=$(O)/fuzz/fuzz-%)
