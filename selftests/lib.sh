@@ -24,6 +24,17 @@ check()
 	case_commands+=("${*@Q}")
 }
 
+# check_on MACHINES NAME COMMAND [ARG...]: a case for those of the lab's machines.
+# Another has no such case, and a real machine skips it.
+check_on()
+{
+	if ! in_lab; then
+		check "$2" skip "needs the lab's machine: $1"
+	elif [[ " $1 " == *" $PMK_LAB_MACHINE "* ]]; then
+		check "${@:2}"
+	fi
+}
+
 # Run each case in a subshell under "set -e", in $tmp, an empty directory.
 run_checks()
 {

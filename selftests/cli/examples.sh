@@ -46,7 +46,6 @@ twins()
 
 trace()
 {
-	[ "$HOSTTYPE" = aarch64 ] || skip "needs Arm trace"
 	in_lab || [ -e /sys/bus/coresight ] || skip "this machine shows no trace unit"
 	example which-branches-did-it-take
 	expect_match "$out" $'ranges run.pmk\n[0-9a-f]+ [0-9a-f]+ [0-9a-f]+ [EN]\n'
@@ -68,6 +67,6 @@ check "can a branch count be exact" exact
 check "why was this call slow" slow
 check "what does this lock cost" locks
 check "do two counters agree" twins
-check "which branches did it take" trace
+[ "$HOSTTYPE" != aarch64 ] || check "which branches did it take" trace
 check "a sweep to CSV" sweep
 run_checks

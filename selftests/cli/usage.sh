@@ -51,6 +51,7 @@ check "a process and a program" refuses "leave one out" -p 1 -- true
 check "a closed ready descriptor" refuses "descriptor 77 is not open" --ready-fd 77 -- true
 check "an output that cannot be made" refuses "cannot write to 'no/dir'" -o no/dir -- true
 check "control characters in a name" refuses "a(.|.x0a)b" $'--a\nb' -- true
+check "a C1 control in a name" refuses 'a.xc2.x9b31m' $'--a\xc2\x9b31m' -- true
 
 cannot_exec()
 {

@@ -31,6 +31,14 @@ refuses_hardware_events()
 		-- "$known" loop
 }
 
+explains()
+{
+	need_no_pmu
+	expect_refusal 'no PMU' pmk calibrate
+	succeed pmk info
+	expect_match "$out" 'no PMU; use -e time'
+}
+
 steps()
 {
 	count_range passes signals 10 2 --engine step
@@ -39,5 +47,6 @@ steps()
 
 check "passes are timed by default" times_passes
 check "a hardware event is refused" refuses_hardware_events
+check "calibrate and info say that there is none" explains
 check "the step engine needs no PMU" steps
 run_checks

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# make test: skylake nopmu
+# make test: skylake
 # make test-all: pmu
 
 # shellcheck source=selftests/exact.sh
@@ -94,14 +94,6 @@ info_names_the_owner()
 	release_session
 }
 
-no_pmu_is_explained()
-{
-	need_machine nopmu
-	expect_refusal 'no PMU' pmk calibrate
-	succeed pmk info
-	expect_match "$out" 'no PMU; use -e time'
-}
-
 check "the probes pass" probes_pass
 check "the cache is used, and calibrate renews it" cache_is_used_until_calibrate
 check "a damaged cache is redone" spoiled_cache_is_redone truncate -s 100
@@ -115,5 +107,4 @@ check "scaled counts fail every event" failure_is_reported scale=16 \
 	'($all | split(","))'
 check "info shows the counter budget" info_shows_the_budget
 check "info names who holds the counters" info_names_the_owner
-check "no PMU is explained" no_pmu_is_explained
 run_checks

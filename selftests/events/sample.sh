@@ -36,6 +36,21 @@ profile_names_the_function()
 	expect_passes profile 'map(.branches) | add == $answer.branches'
 }
 
+# Another boot has its kernel elsewhere, and another build its functions.
+saved_run_gets_no_stale_name()
+{
+	need_pmu
+	cp "$known" program
+	succeed pmk sample --cpu 0 -e instructions:uk -c 100003 --save run -- ./program loop "$ROUNDS"
+	expect_match "$err" 'program +loop_body'
+	expect_match "$err" '\[kernel\] +[a-z_]'
+	cp program new
+	mv new program
+	succeed pmk report run
+	expect_match "$out" 'program +-'
+	[[ ! $out =~ loop_body|\[kernel\]\ +[a-z_] ]] || fail "a stale name in: $out"
+}
+
 table_says_that_all_is_well()
 {
 	sample branches,branches
@@ -53,7 +68,6 @@ threads_are_followed()
 
 off_by_one_is_reported()
 {
-	need_machine broadwell
 	sample cycles,r3c
 	expect_match "$err" 'twins cycles and r3c are off by one'
 	succeed pmk calibrate --format jsonl -o report
@@ -63,7 +77,6 @@ off_by_one_is_reported()
 
 period_errata_are_respected()
 {
-	need_machine broadwell
 	expect_refusal 'BDM11.*-c 960' pmk sample -e INST_RETIRED:PREC_DIST -c 1000 -- true
 	sample INST_RETIRED:PREC_DIST,instructions -c 9984 --format jsonl -o samples
 	expect_passes samples 'map(.events.instructions.value) | add == $answer.instructions'
@@ -80,9 +93,10 @@ bad_input_is_refused()
 check "twin instructions agree under skid, and add up" twins_agree_and_add_up instructions
 check "twin branches agree under skid, and add up" twins_agree_and_add_up branches
 check "the profile is by function" profile_names_the_function
+check "a saved run gets no stale name" saved_run_gets_no_stale_name
 check "the table reports both checks" table_says_that_all_is_well
 check "threads are followed" threads_are_followed
-check "Broadwell's off-by-one is reported" off_by_one_is_reported
-check "Broadwell's period errata are respected" period_errata_are_respected
+check_on broadwell "Broadwell's off-by-one is reported" off_by_one_is_reported
+check_on broadwell "Broadwell's period errata are respected" period_errata_are_respected
 check "bad input is refused" bad_input_is_refused
 run_checks

@@ -4,14 +4,13 @@
 # Linux's own driver, written against real chips, works on the x86 models, and
 # sees their quirks.
 #
-# make test: skylake nopmu
+# make test: skylake zen2 nopmu
 # make test-all: skylake broadwell hybrid zen2 zen4 nopmu skylake@6.1 skylake@latest
 
 # shellcheck source=selftests/lib.sh
 . "${0%/*}/../lib.sh"
 
-intel=(skylake broadwell hybrid)
-amd=(zen2 zen4)
+readonly INTEL="skylake broadwell hybrid" AMD="zen2 zen4"
 # What programs/whole runs. Its exit is the one far branch of its own.
 readonly INSTRUCTIONS=5004 BRANCHES=3000 CONDITIONAL=1000
 
@@ -41,7 +40,6 @@ counts_known_program()
 {
 	local traps
 
-	need_machine "${intel[@]}" "${amd[@]}"
 	set_knob irq_hz=5000
 	set_knob "scale=$2"
 	set_knob "trap_extra=$3"
@@ -58,7 +56,6 @@ samples_on_overflow()
 {
 	local samples
 
-	need_machine "${intel[@]}" "${amd[@]}"
 	encodings 0
 	succeed taskset -c 0 perf record -q -B -N --no-bpf-event -c 1000000 -e "${events%%,*}" -- \
 		"$programs/known" loop 10000000
@@ -70,7 +67,6 @@ samples_on_overflow()
 
 has_no_pmu()
 {
-	need_machine nopmu
 	! has_pmu || fail "Linux found a PMU"
 	for msr in 0x34 0xc1 0xe8 0x186 0x38f 0xc0010200; do
 		! rdmsr $msr 2>/dev/null || fail "MSR $msr can be read"
@@ -92,7 +88,6 @@ take_counters()
 
 intel_registers()
 {
-	need_machine skylake broadwell
 	take_counters
 	refuses 0x189 0x10000000000
 	refuses 0x18a 0
@@ -106,7 +101,6 @@ intel_registers()
 
 amd_registers()
 {
-	need_machine "${amd[@]}"
 	take_counters
 	refuses 0xc001020a 0x200000
 	refuses 0xc001020c 0
@@ -120,7 +114,6 @@ offline_cpu_forgets()
 {
 	local counter=0x4c4 online=/sys/devices/system/cpu/cpu1/online
 
-	need_machine "${intel[@]}" "${amd[@]}"
 	[[ $PMK_LAB_MACHINE != zen* ]] || counter=0xc001020b
 	take_counters
 	wrmsr -p 1 $counter 0x1234
@@ -133,7 +126,6 @@ smis_are_counted()
 {
 	local event=msr/smi/
 
-	need_machine "${intel[@]}" "${amd[@]}"
 	[[ $PMK_LAB_MACHINE != zen* ]] || event=r2b
 	stat 0 $event sleep 0.1
 	expect_eq "${counts[0]}" 0 "SMIs with the knob off"
@@ -153,7 +145,6 @@ smm_leaks_unless_frozen()
 {
 	local freeze=/sys/bus/event_source/devices/cpu/freeze_on_smi quiet
 
-	need_machine skylake broadwell
 	defer eval "echo $(<$freeze) >$freeze"
 	count_long_run
 	quiet=$branches
@@ -170,7 +161,6 @@ spec_lock_map()
 {
 	local config=0xc0011020
 
-	need_machine "${amd[@]}"
 	stat 0 r825:u "$programs/known" contended 100000
 	((counts[0] >= 100000)) || fail "only ${counts[0]} locks were speculated past"
 	defer wrmsr -a $config "0x$(rdmsr $config)"
@@ -181,23 +171,22 @@ spec_lock_map()
 
 frequency_and_idle()
 {
-	need_machine "${intel[@]}"
 	succeed perf stat -x, -a -e msr/aperf/,msr/mperf/,cstate_core/c6-residency/ sleep 1
 	mapfile -t counts < <(cut -d, -f1 <<<"$err")
 	((counts[0] > 0 && counts[1] > 0 && counts[2] > 0)) || fail "one stood still: $err"
 	(($(rdmsr -u 0xe7) < $(rdmsr -u 0xe8))) || fail "APERF is not ahead of MPERF"
 }
 
-check "perf counts a known program on CPU 0" counts_known_program 0 1 0
-check "perf counts a known program on CPU 1" counts_known_program 1 1 0
-check "scale and trap_extra distort the counts as documented" counts_known_program 0 16 3
-check "perf gets a sample for each period" samples_on_overflow
-check "a machine with no PMU faults on its registers" has_no_pmu
-check "Intel's registers fault and sign-extend" intel_registers
-check "AMD's registers fault and alias" amd_registers
-check "a CPU that was offline has lost its counters" offline_cpu_forgets
-check "SMIs are counted" smis_are_counted
-check "SMM leaks into counts unless they freeze" smm_leaks_unless_frozen
-check "Zen speculates past locks until told not to" spec_lock_map
-check "APERF, MPERF and C6 residency advance" frequency_and_idle
+check_on "$INTEL $AMD" "perf counts a known program on CPU 0" counts_known_program 0 1 0
+check_on "$INTEL $AMD" "perf counts a known program on CPU 1" counts_known_program 1 1 0
+check_on "$INTEL $AMD" "scale and trap_extra distort the counts" counts_known_program 0 16 3
+check_on "$INTEL $AMD" "perf gets a sample for each period" samples_on_overflow
+check_on nopmu "a machine with no PMU faults on its registers" has_no_pmu
+check_on "skylake broadwell" "Intel's registers fault and sign-extend" intel_registers
+check_on "$AMD" "AMD's registers fault and alias" amd_registers
+check_on "$INTEL $AMD" "a CPU that was offline has lost its counters" offline_cpu_forgets
+check_on "$INTEL $AMD" "SMIs are counted" smis_are_counted
+check_on "skylake broadwell" "SMM leaks into counts unless they freeze" smm_leaks_unless_frozen
+check_on "$AMD" "Zen speculates past locks until told not to" spec_lock_map
+check_on "$INTEL" "APERF, MPERF and C6 residency advance" frequency_and_idle
 run_checks

@@ -11,7 +11,7 @@
 # shellcheck source=selftests/lib.sh
 . "${0%/*}/../lib.sh"
 
-readonly ROUNDS=3000 SMI_MACHINES=(skylake broadwell hybrid zen2 zen4)
+readonly ROUNDS=3000 SMI_MACHINES="skylake broadwell hybrid zen2 zen4"
 
 # record MILLISECONDS TROUBLE [PMK_OPTION...]: leave the run in run.pmk, and its
 # slow passes in slow.json. pmk keeps off the program's CPU.
@@ -38,17 +38,16 @@ passes_with_smis()
 		END { print "]" }'
 }
 
-# start_smis PERIOD_MS MACHINE...
+# start_smis PERIOD_MS
 start_smis()
 {
-	need_machine "${@:2}"
 	defer lab-set smi_ms=0
 	lab-set "smi_ms=$1" smi_us=50000
 }
 
 smis()
 {
-	start_smis 250 "${SMI_MACHINES[@]}"
+	start_smis 250
 	record 3000 quiet
 	expect_json slow.json '.[0].passes | map(select(.cause == "smi").pass) |
 		length > 0 and . - $hit == []' --argjson hit "$(passes_with_smis)"
@@ -56,7 +55,7 @@ smis()
 
 periodic_smis()
 {
-	start_smis 2000 "${SMI_MACHINES[@]}"
+	start_smis 2000
 	record 15000 quiet
 	expect_json slow.json '.[0].passes | map(select(.cause == "smi")) |
 		length >= 3 and (map(.pass) | sort) == $hit and all(.ns >= 50e6)' \
@@ -68,7 +67,7 @@ periodic_smis()
 
 uncounted_smis()
 {
-	start_smis 250 nopmu
+	start_smis 250
 	record 3000 quiet --slower-than 40ms
 	expect_json slow.json '.[0].passes | length > 0 and all(.cause != "smi" and .ns > 40e6)'
 }
@@ -87,7 +86,6 @@ interrupt_storm()
 # A storm that never ends makes no pass stand out.
 endless_storm()
 {
-	need_machine "${SMI_MACHINES[@]}" nopmu
 	defer lab-set irq_hz=0
 	lab-set irq_hz=20000
 	record 2000 quiet
@@ -108,14 +106,14 @@ rival_task()
 	expect_json slow.json '.[0].culprits[] | select(.name == "rival") | .cause == "preempted"'
 }
 
-check "only a pass that an SMI hit is blamed on one" smis
-check "an SMI that nothing counts is not guessed at" uncounted_smis
+check_on "$SMI_MACHINES" "only a pass that an SMI hit is blamed on one" smis
+check_on nopmu "an SMI that nothing counts is not guessed at" uncounted_smis
 check "page faults are named" tenth_calls faults fault
 check "sleep is named" tenth_calls naps sleep
 check "a rival task is named" rival_task
 if [ "${PMK_TEST_FULL-}" ]; then
-	check "each pass that an SMI hit is blamed on it, with the period" periodic_smis
+	check_on "$SMI_MACHINES" "each SMI is blamed, with the period" periodic_smis
 	check "an interrupt storm is named" interrupt_storm
-	check "an endless storm is named" endless_storm
+	check_on "$SMI_MACHINES nopmu" "an endless storm is named" endless_storm
 fi
 run_checks
