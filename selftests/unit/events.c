@@ -8,6 +8,9 @@
 
 #include <kselftest_harness.h>
 
+#define INTEL "GenuineIntel"
+#define AMD "AuthenticAMD"
+
 static struct pmk_plan plan;
 static struct pmk_cpu cpu;
 
@@ -139,17 +142,101 @@ TEST(broadwell_limits_one_events_period)
 	EXPECT_EQ(0, pmk_check_period(PMK_SKYLAKE, 0x01c0, 1000));
 }
 
+/* The numbers are those of Linux's intel-family.h, amd.c and cputype.h. */
+TEST(cpus_are_known_by_their_numbers)
+{
+	EXPECT_STREQ("skylake", pmk_model_x86(INTEL, 6, 0x55, 0)->name);
+	EXPECT_STREQ("broadwell", pmk_model_x86(INTEL, 6, 0x4f, 0)->name);
+	EXPECT_EQ(PMK_ATOM, pmk_model_x86(INTEL, 6, 0x97, 0x20)->core);
+	EXPECT_EQ(PMK_GOLDEN_COVE, pmk_model_x86(INTEL, 6, 0x97, 0x40)->core);
+	EXPECT_EQ(PMK_GOLDEN_COVE, pmk_model_x86(INTEL, 6, 0xd7, 0)->core);
+	EXPECT_EQ(PMK_SILVERMONT, pmk_model_x86(INTEL, 6, 0x75, 0)->core);
+	EXPECT_EQ(PMK_DARKMONT, pmk_model_x86(INTEL, 6, 0xdd, 0x20)->core);
+	EXPECT_EQ(PMK_COUGAR_COVE, pmk_model_x86(INTEL, 6, 0xd5, 0x40)->core);
+	EXPECT_STREQ("diamondrapids", pmk_model_x86(INTEL, 19, 1, 0)->name);
+	EXPECT_STREQ("intel-old", pmk_model_x86(INTEL, 6, 0x85, 0)->name);
+	EXPECT_STREQ("intel-old", pmk_model_x86(INTEL, 15, 4, 0)->name);
+
+	EXPECT_STREQ("zen1", pmk_model_x86(AMD, 0x17, 0x50, 0)->name);
+	EXPECT_STREQ("zen2", pmk_model_x86(AMD, 0x17, 0x71, 0)->name);
+	EXPECT_STREQ("zen4", pmk_model_x86(AMD, 0x19, 0x11, 0)->name);
+	EXPECT_STREQ("zen5", pmk_model_x86(AMD, 0x1a, 0xd0, 0)->name);
+	EXPECT_STREQ("zen6", pmk_model_x86(AMD, 0x1a, 0x50, 0)->name);
+
+	EXPECT_STREQ("neoverse-n1", pmk_model_arm(0x414fd0c1)->name);
+	EXPECT_STREQ("neoverse-n2", pmk_model_arm(0x6d0fd490)->name);
+	EXPECT_STREQ("cortex-a55", pmk_model_arm(0x51df805e)->name);
+}
+
+TEST(another_vendor_gets_no_borrowed_codes)
+{
+	ASSERT_STREQ("x86", pmk_model_x86("CentaurHauls", 7, 0x3b, 0)->name);
+	EXPECT_REFUSAL("has no such event", "x86", "cycles");
+	EXPECT_EQ(1, make_plan("x86", "cpu/event=0x82/", 0));
+	EXPECT_EQ(1, make_plan("x86", NULL, PMK_EVENTS_STEP));
+}
+
+/* From Cougar Cove and Darkmont on, mask 0x40 is for indirect jumps. */
+TEST(the_newest_cores_have_new_branch_masks)
+{
+	ASSERT_EQ(1, make_plan("pantherlake", "cond-branches,far-branches", 0));
+	EXPECT_EQ(0x07c4, counter_of(0, 0).config);
+	EXPECT_EQ(0x07c4, counter_of(0, 1).config);
+	EXPECT_EQ(0x100000000c4, counter_of(1, 0).config);
+	EXPECT_EQ(1, plan.run.events[1].core_types);
+
+	/* A guest's PMU of version 2 has no second mask. */
+	cpu.nr_types = 1;
+	cpu.types[0].version = 2;
+	ASSERT_EQ(1, plan_on_cpu("instructions", 0, 0));
+	EXPECT_EQ(PMK_RULE_RAW, plan.run.events[0].rule);
+}
+
+TEST(only_the_core_types_of_the_run_decide_its_rules)
+{
+	ASSERT_EQ(1, make_plan("pantherlake", "branches", 0));
+	EXPECT_EQ(PMK_RULE_RAW, plan.run.events[0].rule);
+	EXPECT_NE(NULL, strstr(plan.run.events[0].why, "--cpu"));
+
+	snprintf(cpu.types[0].cpus, sizeof(cpu.types[0].cpus), "0-3");
+	snprintf(cpu.types[1].cpus, sizeof(cpu.types[1].cpus), "4-11");
+	plan.cpus = "3-4";
+	ASSERT_EQ(1, plan_on_cpu("branches", 0, 0));
+	EXPECT_EQ(PMK_RULE_RAW, plan.run.events[0].rule);
+	plan.cpus = "2-3";
+	ASSERT_EQ(1, plan_on_cpu("branches", 0, 0));
+	EXPECT_EQ(PMK_RULE_X86_BRANCHES, plan.run.events[0].rule);
+	EXPECT_TRUE(can_be_exact(0));
+
+	cpu.models[0] = pmk_model_find("cortex-a76");
+	cpu.models[1] = pmk_model_find("cortex-a55");
+	ASSERT_EQ(1, plan_on_cpu("branches", 0, 0));
+	EXPECT_TRUE(can_be_exact(0));
+	plan.cpus = NULL;
+	ASSERT_EQ(1, plan_on_cpu("branches", 0, 0));
+	EXPECT_FALSE(can_be_exact(0));
+}
+
+TEST(what_would_count_zero_or_noise_is_refused)
+{
+	EXPECT_REFUSAL("has no such event", "silvermont", "atomics");
+	EXPECT_REFUSAL("has no such event", "skylake-client", "remote-transfers");
+	EXPECT_REFUSAL("front-end", "meteorlake", "cpu_core/event=0xc2,umask=4/");
+	EXPECT_REFUSAL("PEBS", "sierraforest", "r05d0");
+	EXPECT_REFUSAL("off-module", "diamondrapids", "r012a:offcore_rsp=1");
+}
+
+TEST(bulldozer_counts_cycles_on_its_first_three_counters)
+{
+	ASSERT_EQ(1, make_plan("bulldozer", "instructions,branches,cycles", 0));
+	EXPECT_LE(counter_of(2, 0).number, 2);
+}
+
 TEST(unknown_cpus_keep_the_portable_names)
 {
-	EXPECT_STREQ("skylake", pmk_model_x86(true, 6, 0x55, 0)->name);
-	EXPECT_STREQ("broadwell", pmk_model_x86(true, 6, 0x4f, 0)->name);
-	EXPECT_EQ(PMK_ATOM, pmk_model_x86(true, 6, 0x97, 0x20)->core);
-	EXPECT_EQ(PMK_GOLDEN_COVE, pmk_model_x86(true, 6, 0x97, 0x40)->core);
-	EXPECT_STREQ("zen2", pmk_model_x86(false, 0x17, 0x31, 0)->name);
-	EXPECT_STREQ("zen4", pmk_model_x86(false, 0x19, 0x11, 0)->name);
-	EXPECT_STREQ("neoverse-n1", pmk_model_arm(0x414fd0c1)->name);
-	EXPECT_STREQ("intel", pmk_model_x86(true, 19, 1, 0)->name);
-	EXPECT_STREQ("amd", pmk_model_x86(false, 0x1c, 0, 0)->name);
+	EXPECT_STREQ("intel", pmk_model_x86(INTEL, 20, 1, 0)->name);
+	EXPECT_EQ(PMK_ATOM_NEW, pmk_model_x86(INTEL, 20, 1, 0x20)->core);
+	EXPECT_STREQ("amd", pmk_model_x86(AMD, 0x1c, 0, 0)->name);
 	EXPECT_STREQ("armv8", pmk_model_arm(0x610f0220)->name);
 
 	ASSERT_EQ(1, make_plan("amd", "branches,r77aa", 0));
@@ -161,7 +248,8 @@ TEST(every_model_counts_its_default_events)
 {
 	for (const struct pmk_model *model = pmk_models; model->name; model++) {
 		EXPECT_EQ(1, make_plan(model->name, NULL, 0));
-		EXPECT_STREQ("instructions", plan.run.events[0].name);
+		EXPECT_STREQ(model->core == PMK_X86_OTHER ? "time" : "instructions",
+			     plan.run.events[0].name);
 	}
 }
 
@@ -261,6 +349,17 @@ TEST(vendor_names_take_any_case_and_modifiers)
 	ASSERT_EQ(1, make_plan("zen2", "retired_fused_instructions", 0));
 	EXPECT_EQ(0x1000000d0, counter_of(0, 0).config);
 	EXPECT_EQ(NULL, getenv("LIBPFM_FORCE_PMU"));
+}
+
+TEST(misprints_in_libpfm_are_put_right)
+{
+	ASSERT_EQ(1, make_plan("goldmont", "CPU_CLK_UNHALTED:REF", 0));
+	EXPECT_EQ(0x013c, counter_of(0, 0).config);
+	EXPECT_FALSE(can_be_exact(0));
+	ASSERT_EQ(1, make_plan("icelake", "mem_load_misc_retired,TOPDOWN:BACKEND_BOUND_SLOTS", 0));
+	EXPECT_EQ(0x04d4, counter_of(0, 0).config);
+	EXPECT_EQ(0x02a4, counter_of(1, 0).config);
+	EXPECT_REFUSAL("front-end", "sapphirerapids", "UOPS_RETIRED:MS");
 }
 
 TEST(an_undefined_code_needs_force)

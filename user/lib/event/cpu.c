@@ -50,13 +50,12 @@ static const struct pmk_model *identify(uint32_t type)
 	unsigned int signature = cpuid(1).eax;
 	unsigned int family = signature >> 8 & 0xf;
 	unsigned int model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
-	bool intel = cpuid(0).ebx == signature_INTEL_ebx;
+	struct leaf first = cpuid(0);
+	const unsigned int vendor[4] = { first.ebx, first.edx, first.ecx };
 
 	if (family == 0xf)
 		family += signature >> 20 & 0xff;
-	if (intel && !type)
-		type = cpuid(0x1a).eax >> 24;
-	return pmk_model_x86(intel, family, model, type);
+	return pmk_model_x86((const char *)vendor, family, model, type ?: cpuid(0x1a).eax >> 24);
 }
 
 static void add_usual_types(struct pmk_cpu *cpu)

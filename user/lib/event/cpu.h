@@ -17,30 +17,38 @@ enum pmk_core {
 	PMK_GOLDEN_COVE = 1 << 6,
 	PMK_LION_COVE = 1 << 7,
 	PMK_COUGAR_COVE = 1 << 8,
-	PMK_INTEL_NEW = 1 << 9, /* unknown to pmk: the probes judge its guesses */
-	PMK_ATOM = 1 << 10,
-	PMK_CRESTMONT = 1 << 11,
+	PMK_INTEL_NEW = 1 << 9, /* and all that follow: the probes judge pmk's guesses */
 
-	PMK_AMD_OLD = 1 << 12,
-	PMK_ZEN1 = 1 << 13,
-	PMK_ZEN2 = 1 << 14,
-	PMK_MILAN = 1 << 15, /* Zen 3 with an erratum of its own */
-	PMK_ZEN3 = 1 << 16,
-	PMK_ZEN4 = 1 << 17,
-	PMK_ZEN5 = 1 << 18,
-	PMK_AMD_NEW = 1 << 19,
+	PMK_SILVERMONT = 1 << 10,
+	PMK_ATOM = 1 << 11, /* Goldmont to Gracemont */
+	PMK_CRESTMONT = 1 << 12,
+	PMK_SKYMONT = 1 << 13,
+	PMK_DARKMONT = 1 << 14,
+	PMK_ATOM_NEW = 1 << 15,
 
-	PMK_ARM_OTHER = 1 << 20,
-	PMK_ARM_LOOSE_BRANCHES = 1 << 21,
-	PMK_NEOVERSE = 1 << 22,
+	PMK_AMD_OLD = 1 << 16,
+	PMK_BULLDOZER = 1 << 17,
+	PMK_ZEN1 = 1 << 18,
+	PMK_ZEN2 = 1 << 19,
+	PMK_MILAN = 1 << 20, /* Zen 3 with an erratum of its own */
+	PMK_ZEN3 = 1 << 21,
+	PMK_ZEN4 = 1 << 22,
+	PMK_ZEN5 = 1 << 23,
+	PMK_AMD_NEW = 1 << 24,
+
+	PMK_X86_OTHER = 1 << 25, /* of another vendor, whose codes pmk does not know */
+
+	PMK_ARM_OTHER = 1 << 26,
+	PMK_ARM_LOOSE_BRANCHES = 1 << 27,
+	PMK_NEOVERSE = 1 << 28, /* and the large cores with the same events */
 };
 
-#define PMK_CORE_RANGE(first, last) (((last) << 1) - (first))
-#define PMK_INTEL PMK_CORE_RANGE(PMK_INTEL_OLD, PMK_CRESTMONT)
-#define PMK_E_CORES (PMK_ATOM | PMK_CRESTMONT)
+#define PMK_CORE_RANGE(first, last) (2U * (last) - (first))
+#define PMK_INTEL PMK_CORE_RANGE(PMK_INTEL_OLD, PMK_ATOM_NEW)
+#define PMK_E_CORES PMK_CORE_RANGE(PMK_SILVERMONT, PMK_ATOM_NEW)
 #define PMK_AMD PMK_CORE_RANGE(PMK_AMD_OLD, PMK_AMD_NEW)
 #define PMK_ZEN PMK_CORE_RANGE(PMK_ZEN1, PMK_AMD_NEW)
-#define PMK_X86 (PMK_INTEL | PMK_AMD)
+#define PMK_X86 (PMK_INTEL | PMK_AMD | PMK_X86_OTHER)
 #define PMK_ARM PMK_CORE_RANGE(PMK_ARM_OTHER, PMK_NEOVERSE)
 
 /* One core type of one product. A hybrid has two rows of one name, P first. */
@@ -55,8 +63,8 @@ struct pmk_model {
 /* Ends with a row that has no name. */
 extern const struct pmk_model pmk_models[];
 
-/* @type is CPUID leaf 0x1a's core type, or 0. Neither fails. */
-const struct pmk_model *pmk_model_x86(bool intel, unsigned int family, unsigned int model,
+/* @vendor is CPUID's string, and @type its leaf 0x1a's core type, or 0. Neither fails. */
+const struct pmk_model *pmk_model_x86(const char *vendor, unsigned int family, unsigned int model,
 				      unsigned int type);
 const struct pmk_model *pmk_model_arm(uint32_t midr);
 
@@ -66,6 +74,7 @@ const struct pmk_model *pmk_model_find(const char *name);
 struct pmk_cpu {
 	char name[128];
 	unsigned int nr_types; /* 0 with no PMU */
+	unsigned int idle_types; /* a bit for each that has none of the run's CPUs */
 	const struct pmk_model *models[PMK_MAX_CORE_TYPES];
 	struct pmk_core_type types[PMK_MAX_CORE_TYPES];
 };

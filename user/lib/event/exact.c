@@ -33,14 +33,32 @@ static bool needs_correction(const struct pmk_event *event, const struct pmk_cpu
 	return pmk_event_kind(event, cpu) <= PMK_KIND_BRANCHES && cpu->models[0]->core & PMK_X86;
 }
 
-enum pmk_rule pmk_event_rule(const struct pmk_event *event, const struct pmk_cpu *cpu)
+static bool is_counted_on(const struct pmk_event *event, const struct pmk_cpu *cpu,
+			  unsigned int type)
 {
+	return event->core_types & ~cpu->idle_types & BIT(type);
+}
+
+/* A pass has one rule, wherever it ran. */
+static bool has_far_branches(const struct pmk_event *event, const struct pmk_cpu *cpu)
+{
+	unsigned int with = 0, without = 0;
 	uint64_t config;
 
+	for (unsigned int type = 0; type < cpu->nr_types; type++) {
+		if (pmk_portable_encode(&pmk_portables[PMK_FAR_BRANCHES], cpu, type, &config))
+			with++;
+		else
+			without += is_counted_on(event, cpu, type);
+	}
+	return with && !without;
+}
+
+enum pmk_rule pmk_event_rule(const struct pmk_event *event, const struct pmk_cpu *cpu)
+{
 	if (event->is_time)
 		return PMK_RULE_TIME;
-	if (!needs_correction(event, cpu) ||
-	    !pmk_portable_encode(&pmk_portables[PMK_FAR_BRANCHES], cpu, 0, &config))
+	if (!needs_correction(event, cpu) || !has_far_branches(event, cpu))
 		return PMK_RULE_RAW;
 	if (pmk_event_kind(event, cpu) == PMK_KIND_INSTRUCTIONS)
 		return PMK_RULE_X86_INSTRUCTIONS;
@@ -53,7 +71,7 @@ static const struct pmk_erratum *lasting_erratum(const struct pmk_event *event,
 	for (unsigned int type = 0; type < cpu->nr_types; type++) {
 		const struct pmk_erratum *erratum = NULL;
 
-		while (event->core_types & BIT(type) &&
+		while (is_counted_on(event, cpu, type) &&
 		       (erratum = pmk_erratum_next(erratum, cpu->models[type]->core,
 						   event->encodings[type].config)))
 			if (erratum->effect == PMK_ERRATUM_INEXACT)
@@ -73,7 +91,9 @@ static const char *why_never_exact(const struct pmk_event *event, const struct p
 	if (pmk_event_kind(event, cpu) == PMK_KIND_OTHER)
 		return "only instructions and branches can be exact";
 	if (needs_correction(event, cpu) && pmk_event_rule(event, cpu) == PMK_RULE_RAW)
-		return "this CPU has no far-branch event to correct it with";
+		return cpu->nr_types > 1 ?
+			       "the E-cores have no far-branch event to correct it with; choose P-cores with --cpu" :
+			       "this CPU has no far-branch event to correct it with";
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From a list of events to the slots, counters and rules of a run. */
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -8,11 +9,11 @@
 #include "event/quirks.h"
 #include "event/schedule.h"
 #include "event/selector.h"
+#include "parse.h"
 #include "text.h"
 
 struct planner {
-	const struct pmk_cpu *cpu;
-	struct pmk_cpu budget; /* the same, with only the counters that this run may use */
+	struct pmk_cpu cpu; /* with only the counters that this run may use */
 	unsigned int flags;
 
 	struct pmk_event_names names;
@@ -53,10 +54,10 @@ static bool try_group(struct planner *planner, unsigned int index, unsigned int 
 
 	if (slot == PMK_NO_SLOT)
 		return false;
-	if (pmk_event_rule(event, planner->cpu) != PMK_RULE_RAW &&
+	if (pmk_event_rule(event, &planner->cpu) != PMK_RULE_RAW &&
 	    take_slot(&group, &planner->far, true) == PMK_NO_SLOT)
 		return false;
-	if (pmk_schedule(&group, &planner->budget, counters) < 0)
+	if (pmk_schedule(&group, &planner->cpu, counters) < 0)
 		return false;
 
 	planner->groups[number] = group;
@@ -68,7 +69,7 @@ static bool try_group(struct planner *planner, unsigned int index, unsigned int 
 static int refuse_crowd(const struct planner *planner, const struct pmk_event *event)
 {
 	const struct pmk_slots *group = &planner->groups[0];
-	bool corrects = pmk_event_rule(event, planner->cpu) != PMK_RULE_RAW;
+	bool corrects = pmk_event_rule(event, &planner->cpu) != PMK_RULE_RAW;
 	char rivals[600] = "";
 
 	for (unsigned int slot = 0; slot < group->nr_slots; slot++) {
@@ -126,15 +127,15 @@ static int prepare_leader(struct planner *planner, uint64_t period)
 
 	if (period > PMK_MAX_SAMPLE_PERIOD)
 		return pmk_fail("the period is too long; give at most %d", PMK_MAX_SAMPLE_PERIOD);
-	for (unsigned int type = 0; type < planner->cpu->nr_types; type++) {
-		enum pmk_core core = planner->cpu->models[type]->core;
+	for (unsigned int type = 0; type < planner->cpu.nr_types; type++) {
+		enum pmk_core core = planner->cpu.models[type]->core;
 		uint64_t config = leader->encodings[type].config;
 
 		if (pmk_check_period(core, config, period))
 			return pmk_fail("event '%s': %s", leader->name, pmk_error());
 		/* The module borrows the interrupt from a perf event, which needs a counter. */
 		if (core & PMK_ARM && config != ARM_CYCLES)
-			planner->budget.types[type].counters &= ~BIT(0);
+			planner->cpu.types[type].counters &= ~BIT(0);
 	}
 	return 0;
 }
@@ -151,7 +152,7 @@ static int fill_module_plan(struct pmk_plan *plan, struct planner *planner, unsi
 	if (group >= planner->nr_groups)
 		return pmk_fail("the events make only %u groups", planner->nr_groups);
 
-	plan->nr_counters = pmk_schedule(&planner->groups[group], &planner->budget, plan->counters);
+	plan->nr_counters = pmk_schedule(&planner->groups[group], &planner->cpu, plan->counters);
 	if (planner->far.core_types)
 		run->far_slot = find_slot(&planner->groups[group], &planner->far);
 
@@ -159,10 +160,10 @@ static int fill_module_plan(struct pmk_plan *plan, struct planner *planner, unsi
 		const struct pmk_event *event = &planner->events[i];
 		char why[PMK_MAX_WHY] = PMK_WHY_UNCALIBRATED;
 
-		pmk_event_can_be_exact(event, planner->cpu, why);
+		pmk_event_can_be_exact(event, &planner->cpu, why);
 		run->events[run->nr_events++] = (struct pmk_run_event){
 			.name = unique_name(planner, i),
-			.rule = pmk_event_rule(event, planner->cpu),
+			.rule = pmk_event_rule(event, &planner->cpu),
 			.slot = planner->group_of[i] == group ? planner->slot_of[i] : PMK_NO_SLOT,
 			.core_types = event->core_types,
 			.why = strdup(why),
@@ -201,7 +202,7 @@ static int fill_step_plan(struct pmk_run *run, struct planner *planner)
 {
 	for (unsigned int i = 0; i < planner->names.count; i++) {
 		struct pmk_event *event = &planner->events[i];
-		int kind = parse_for_stepping(event, planner->names.names[i], planner->cpu);
+		int kind = parse_for_stepping(event, planner->names.names[i], &planner->cpu);
 
 		if (kind < 0)
 			return -1;
@@ -230,13 +231,29 @@ static void list_defaults(struct planner *planner)
 
 	for (size_t i = 0; i < ARRAY_SIZE(exact); i++)
 		if (step ||
-		    (!pmk_event_parse(&planner->events[i], wanted[i], planner->cpu, false) &&
+		    (!pmk_event_parse(&planner->events[i], wanted[i], &planner->cpu, false) &&
 		     try_group(planner, i, 0)))
 			snprintf(names->names[names->count++], PMK_MAX_EVENT_NAME, "%s", wanted[i]);
 	planner->groups[0].nr_slots = 0;
 	if (!names->count)
 		snprintf(names->names[names->count++], PMK_MAX_EVENT_NAME, "%s",
 			 wanted == exact ? exact[0] : "time");
+}
+
+static unsigned int find_idle_types(const struct pmk_cpu *cpu, const char *list)
+{
+	cpu_set_t wanted, own;
+	unsigned int idle = 0;
+
+	if (!list || pmk_parse_cpus(list, &wanted))
+		return 0;
+	for (unsigned int type = 0; type < cpu->nr_types; type++) {
+		if (pmk_parse_cpus(cpu->types[type].cpus, &own))
+			continue;
+		CPU_AND(&own, &own, &wanted);
+		idle |= CPU_COUNT(&own) ? 0 : BIT(type);
+	}
+	return idle;
 }
 
 int pmk_events_plan_for(struct pmk_plan *plan, const struct pmk_cpu *cpu, const char *list,
@@ -251,8 +268,8 @@ int pmk_events_plan_for(struct pmk_plan *plan, const struct pmk_cpu *cpu, const 
 	if (!planner || !plan->run.cpu)
 		return pmk_fail("out of memory");
 
-	planner->cpu = cpu;
-	planner->budget = *cpu;
+	planner->cpu = *cpu;
+	planner->cpu.idle_types = find_idle_types(cpu, plan->cpus);
 	planner->flags = flags;
 	planner->nr_groups = 1;
 	pmk_event_parse(&planner->far, pmk_portables[PMK_FAR_BRANCHES].name, cpu, false);
@@ -273,12 +290,18 @@ int pmk_events_plan_for(struct pmk_plan *plan, const struct pmk_cpu *cpu, const 
 
 int pmk_events_plan(struct pmk_plan *plan, const char *list, unsigned int flags, unsigned int group)
 {
+	/* libpfm4 has one state for the whole process. */
+	static pthread_mutex_t libpfm_lock = PTHREAD_MUTEX_INITIALIZER;
 	struct pmk_module_info info;
 	bool step = flags & PMK_EVENTS_STEP;
 	struct pmk_cpu cpu;
+	int ret;
 
 	if (!step && pmk_module_info(&info))
 		return -1;
 	pmk_cpu_detect(&cpu, step ? NULL : &info);
-	return pmk_events_plan_for(plan, &cpu, list, flags, group);
+	pthread_mutex_lock(&libpfm_lock);
+	ret = pmk_events_plan_for(plan, &cpu, list, flags, group);
+	pthread_mutex_unlock(&libpfm_lock);
+	return ret;
 }

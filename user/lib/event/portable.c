@@ -1,15 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
+#include <string.h>
 
 #include "event/portable.h"
 #include "event/selector.h"
 #include "util.h"
 
+/* No core with a second mask has an earlier version of performance monitoring. */
+#define INTEL_UMASK2_VERSION 5
+
 #define SINCE_SANDY_BRIDGE PMK_CORE_RANGE(PMK_SANDY_BRIDGE, PMK_INTEL_NEW)
 #define SANDY_BRIDGE_TO_SKYLAKE PMK_CORE_RANGE(PMK_SANDY_BRIDGE, PMK_SKYLAKE)
 #define HASWELL_TO_ICE_LAKE PMK_CORE_RANGE(PMK_HASWELL, PMK_ICE_LAKE)
-#define HASWELL_TO_GOLDEN_COVE PMK_CORE_RANGE(PMK_HASWELL, PMK_GOLDEN_COVE)
+#define HASWELL_TO_COUGAR_COVE PMK_CORE_RANGE(PMK_HASWELL, PMK_COUGAR_COVE)
 #define SKYLAKE_TO_GOLDEN_COVE PMK_CORE_RANGE(PMK_SKYLAKE, PMK_GOLDEN_COVE)
+#define GOLDEN_TO_COUGAR_COVE PMK_CORE_RANGE(PMK_GOLDEN_COVE, PMK_COUGAR_COVE)
+#define SINCE_COUGAR_COVE (PMK_COUGAR_COVE | PMK_INTEL_NEW)
+#define SILVERMONT_TO_SKYMONT PMK_CORE_RANGE(PMK_SILVERMONT, PMK_SKYMONT)
+#define GOLDMONT_TO_DARKMONT PMK_CORE_RANGE(PMK_ATOM, PMK_DARKMONT)
 #define ZEN2_TO_ZEN5 PMK_CORE_RANGE(PMK_ZEN2, PMK_ZEN5)
 
 /* clang-format off */
@@ -17,7 +25,7 @@ const struct pmk_portable pmk_portables[] = {
 	[PMK_KIND_INSTRUCTIONS] =
 	{ "instructions",
 	  "Instructions that ran to completion. A system call is one, and so is a REP string.",
-	  { { PMK_X86, 0x00c0 }, { PMK_ARM, 0x08 } } },
+	  { { PMK_INTEL | PMK_AMD, 0x00c0 }, { PMK_ARM, 0x08 } } },
 	[PMK_KIND_BRANCHES] =
 	{ "branches",
 	  "Jumps, calls and returns, taken or not. A system call is none.",
@@ -26,12 +34,13 @@ const struct pmk_portable pmk_portables[] = {
 	{ "cond-branches",
 	  "Conditional jumps, taken or not.",
 	  { { SANDY_BRIDGE_TO_SKYLAKE, 0x01c4 }, { PMK_LION_COVE, 0x11c4 | BIT(40) },
-	    { PMK_COUGAR_COVE, 0x07c4 }, { SINCE_SANDY_BRIDGE, 0x11c4 },
-	    { PMK_E_CORES, 0x7ec4 }, { PMK_ZEN, 0xd1 } } },
+	    { PMK_ICE_LAKE | PMK_GOLDEN_COVE, 0x11c4 }, { SILVERMONT_TO_SKYMONT, 0x7ec4 },
+	    { SINCE_COUGAR_COVE | PMK_E_CORES, 0x07c4 }, { PMK_ZEN, 0xd1 } } },
 	[PMK_FAR_BRANCHES] =
 	{ "far-branches",
 	  "Trips through the kernel: interrupts, faults, system calls and pmk's own triggers.",
-	  { { SINCE_SANDY_BRIDGE, 0x40c4 }, { PMK_E_CORES, 0xbfc4 }, { PMK_AMD, 0xc6 } } },
+	  { { SINCE_COUGAR_COVE, 0x00c4 | BIT(40) }, { SINCE_SANDY_BRIDGE, 0x40c4 },
+	    { SILVERMONT_TO_SKYMONT, 0xbfc4 }, { PMK_AMD, 0xc6 } } },
 	{ "cycles",
 	  "Clock ticks of the core while it ran the thread, at whatever frequency it had.",
 	  { { PMK_INTEL, 0x003c }, { PMK_AMD, 0x76 }, { PMK_ARM, 0x11 } } },
@@ -43,13 +52,14 @@ const struct pmk_portable pmk_portables[] = {
 	  { { PMK_INTEL, 0x00c5 }, { PMK_AMD, 0xc3 }, { PMK_ARM, 0x22 } } },
 	{ "loads",
 	  "Completed reads of memory.",
-	  { { HASWELL_TO_GOLDEN_COVE, 0x81d0 }, { PMK_ARM, 0x06 } } },
+	  { { HASWELL_TO_COUGAR_COVE, 0x81d0 }, { PMK_ARM, 0x06 } } },
 	{ "stores",
 	  "Completed writes to memory.",
-	  { { HASWELL_TO_GOLDEN_COVE, 0x82d0 }, { PMK_ARM, 0x07 } } },
+	  { { HASWELL_TO_COUGAR_COVE, 0x82d0 }, { PMK_ARM, 0x07 } } },
 	{ "l1d-misses",
 	  "Lines brought into the first-level data cache.",
 	  { { SANDY_BRIDGE_TO_SKYLAKE | PMK_ICE_LAKE | PMK_GOLDEN_COVE, 0x0151 },
+	    { PMK_LION_COVE | PMK_COUGAR_COVE, 0x0451 },
 	    { PMK_MILAN | PMK_ZEN3, 0x5f44 }, { PMK_ZEN4 | PMK_ZEN5, 0xdf44 },
 	    { PMK_ARM, 0x03 } } },
 	{ "cache-references",
@@ -60,7 +70,7 @@ const struct pmk_portable pmk_portables[] = {
 	  { { PMK_INTEL, 0x412e }, { PMK_ZEN, 0x0964 }, { PMK_ARM, 0x03 } } },
 	{ "atomics",
 	  "Atomic instructions. Arm counts each try of a store-exclusive, and no LSE atomic.",
-	  { { HASWELL_TO_GOLDEN_COVE | PMK_E_CORES, 0x21d0 },
+	  { { HASWELL_TO_COUGAR_COVE | GOLDMONT_TO_DARKMONT, 0x21d0 },
 	    { PMK_ZEN2 | PMK_MILAN | PMK_ZEN3, 0x0f25 }, { PMK_ZEN5, 0x1f25 },
 	    { PMK_NEOVERSE, 0x6f } } },
 	{ "failed-atomics",
@@ -68,20 +78,20 @@ const struct pmk_portable pmk_portables[] = {
 	  { { PMK_NEOVERSE, 0x6e } } },
 	{ "locked-cycles",
 	  "Cycles in which an atomic instruction held its cache line locked.",
-	  { { PMK_HASWELL | PMK_BROADWELL, 0x0263 }, { PMK_GOLDEN_COVE, 0x0242 } } },
+	  { { PMK_HASWELL | PMK_BROADWELL, 0x0263 }, { GOLDEN_TO_COUGAR_COVE, 0x0242 } } },
 	{ "split-locks",
 	  "Atomics that straddle two cache lines or lock the bus, which stalls every core.",
-	  { { PMK_CORE_RANGE(PMK_BROADWELL, PMK_ICE_LAKE), 0x10f4 }, { PMK_GOLDEN_COVE, 0x102c },
-	    { PMK_ZEN, 0x0125 } } },
+	  { { HASWELL_TO_ICE_LAKE, 0x10f4 }, { GOLDEN_TO_COUGAR_COVE, 0x102c },
+	    { PMK_ZEN1 | ZEN2_TO_ZEN5, 0x0125 } } },
 	{ "pauses",
 	  "PAUSE instructions: one for each turn of a polite spin loop.",
 	  { { PMK_SKYLAKE | PMK_ICE_LAKE, 0x40cc } } },
 	{ "pause-cycles",
 	  "Cycles spent inside PAUSE instructions.",
-	  { { PMK_GOLDEN_COVE, 0x40ec } } },
+	  { { GOLDEN_TO_COUGAR_COVE, 0x40ec } } },
 	{ "near-transfers",
 	  "Cache lines taken from another core nearby. Arm counts the lines that it gave up.",
-	  { { HASWELL_TO_GOLDEN_COVE, 0x04d2 }, { PMK_ZEN2, 0x0243 }, { ZEN2_TO_ZEN5, 0x0643 },
+	  { { HASWELL_TO_COUGAR_COVE, 0x04d2 }, { PMK_ZEN2, 0x0243 }, { ZEN2_TO_ZEN5, 0x0643 },
 	    { PMK_NEOVERSE, 0x48 } } },
 	{ "remote-transfers",
 	  "Cache lines taken from a core in another socket. Arm counts every access to one.",
@@ -90,10 +100,10 @@ const struct pmk_portable pmk_portables[] = {
 	{ "ownership-cycles",
 	  "Cycles in which the core waited for the right to write a cache line.",
 	  { { HASWELL_TO_ICE_LAKE, 0x0460 | X86_CMASK(1) },
-	    { PMK_GOLDEN_COVE, 0x0420 | X86_CMASK(1) } } },
+	    { GOLDEN_TO_COUGAR_COVE, 0x0420 | X86_CMASK(1) } } },
 	{ "ordering-clears",
 	  "Restarts of the pipeline because another core wrote what this one had read early.",
-	  { { HASWELL_TO_GOLDEN_COVE | PMK_E_CORES, 0x02c3 } } },
+	  { { HASWELL_TO_COUGAR_COVE | PMK_SILVERMONT | GOLDMONT_TO_DARKMONT, 0x02c3 } } },
 	{}
 };
 /* clang-format on */
@@ -118,6 +128,7 @@ static const struct {
 	{ "ex_ret_instr", PMK_AMD, "instructions" },
 	{ "ex_ret_brn", PMK_AMD, "branches" },
 	{ "ex_ret_cond", PMK_AMD, "cond-branches" },
+	{ "ex_ret_brn_cond", PMK_AMD, "cond-branches" },
 	{ "ex_ret_brn_far", PMK_AMD, "far-branches" },
 	{ "INST_RETIRED", PMK_ARM, "instructions" },
 	{ "BR_RETIRED", PMK_ARM, "branches" },
@@ -168,14 +179,31 @@ static bool encode(const struct pmk_portable *portable, enum pmk_core core, uint
 
 bool pmk_cpu_implements(const struct pmk_cpu *cpu, unsigned int type, uint64_t config)
 {
-	return !(cpu->models[type]->core & PMK_ARM) || config >= 64 ||
-	       cpu->types[type].events & BIT(config);
+	const struct pmk_core_type *core_type = &cpu->types[type];
+
+	if (cpu->models[type]->core & PMK_ARM)
+		return config >= 64 || core_type->events & BIT(config);
+	/* A guest's PMU may be of an earlier version than its host's cores. */
+	return !(config & INTEL_UMASK2) || !core_type->version ||
+	       core_type->version >= INTEL_UMASK2_VERSION;
+}
+
+/* These have a server's core, but not its events for other sockets. */
+static bool is_for_servers_only(const struct pmk_portable *portable, const struct pmk_model *model)
+{
+	static const char *const clients[] = { "haswell", "broadwell-client", "skylake-client", "icelake-client", "alderlake", "meteorlake" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(clients); i++)
+		if (!strcmp(model->name, clients[i]))
+			return !strcmp(portable->name, "remote-transfers");
+	return false;
 }
 
 bool pmk_portable_encode(const struct pmk_portable *portable, const struct pmk_cpu *cpu,
 			 unsigned int type, uint64_t *config)
 {
 	return encode(portable, cpu->models[type]->core, config) &&
+	       !is_for_servers_only(portable, cpu->models[type]) &&
 	       pmk_cpu_implements(cpu, type, *config);
 }
 

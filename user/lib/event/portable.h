@@ -46,7 +46,7 @@ const struct pmk_portable *pmk_portable_decode(enum pmk_core core, uint64_t conf
 
 enum pmk_kind pmk_kind_of(enum pmk_core core, uint64_t config);
 
-/* False for one of Arm's common events that the CPU says it lacks. */
+/* False if the CPU says that it lacks one of Arm's common events, or Intel's second mask. */
 bool pmk_cpu_implements(const struct pmk_cpu *cpu, unsigned int type, uint64_t config);
 
 #endif /* PMK_EVENT_PORTABLE_H */

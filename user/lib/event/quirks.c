@@ -19,13 +19,16 @@
 #define SINCE_GOLDEN_COVE PMK_CORE_RANGE(PMK_GOLDEN_COVE, PMK_INTEL_NEW)
 #define SINCE_LION_COVE PMK_CORE_RANGE(PMK_LION_COVE, PMK_INTEL_NEW)
 #define SINCE_SKYLAKE PMK_CORE_RANGE(PMK_SKYLAKE, PMK_INTEL_NEW)
+#define UP_TO_CRESTMONT PMK_CORE_RANGE(PMK_SILVERMONT, PMK_CRESTMONT)
+#define SINCE_CRESTMONT PMK_CORE_RANGE(PMK_CRESTMONT, PMK_ATOM_NEW)
 
 static const struct pmk_erratum errata[] = {
 	{ "rep-undercount", PMK_ERRATUM_INEXACT, UMASKED(PMK_SANDY_BRIDGE | PMK_HASWELL, 0x00c0),
 	  "an interrupted REP string can go uncounted" },
-	{ "HSD11, HSD140", PMK_ERRATUM_PROBED, EVENT(PMK_HASWELL, 0xc0),
+	{ "HSD11, HSD140, HSD143", PMK_ERRATUM_PROBED, EVENT(PMK_HASWELL, 0xc0),
 	  "Intel lists errata for retired instructions" },
-	{ "BV98, HSD29", PMK_ERRATUM_INEXACT, EVENTS(PMK_SANDY_BRIDGE | PMK_HASWELL, 0xd0, 0xd3),
+	{ "BJ122, BV98, HSD29", PMK_ERRATUM_INEXACT,
+	  EVENTS(PMK_SANDY_BRIDGE | PMK_HASWELL, 0xd0, 0xd3),
 	  "counts can leak to the other thread of the core" },
 	{ "BDM61", PMK_ERRATUM_PROBED, UMASKED(PMK_BROADWELL, 0x00c0),
 	  "Intel lists an erratum for retired instructions" },
@@ -39,10 +42,12 @@ static const struct pmk_erratum errata[] = {
 	  "Intel lists an erratum for retired instructions" },
 	{ "SKL091", PMK_ERRATUM_PROBED, EVENT(PMK_SKYLAKE, 0xc4),
 	  "Intel lists an erratum for retired branches" },
-	{ "MTL012, MTL013, ARL010, ARL011", PMK_ERRATUM_PROBED, EVENT(PMK_CRESTMONT, 0xc4),
+	{ "MTL012, MTL013, ARL010, ARL011, SRF6", PMK_ERRATUM_PROBED, EVENT(PMK_CRESTMONT, 0xc4),
 	  "Intel lists errata for retired branches" },
-	{ "SRF7", PMK_ERRATUM_PROBED, UMASKED(PMK_CRESTMONT, 0x00c0),
-	  "returns from the kernel can count twice" },
+	{ "SRF7", PMK_ERRATUM_PROBED, UMASKED(UP_TO_CRESTMONT | PMK_DARKMONT, 0x00c0),
+	  "far transfers, such as returns from the kernel, can overcount" },
+	{ "SRF7", PMK_ERRATUM_PROBED, EVENT(UP_TO_CRESTMONT, 0xc4),
+	  "far transfers, such as returns from the kernel, can overcount" },
 	{ "SpecLockMap", PMK_ERRATUM_HANDLED, AMD_EVENTS(PMK_ZEN, 0xc0, 0xd1),
 	  "work undone after a locked instruction stays counted, so pmk turns that speculation off" },
 	{ "AMD 990", PMK_ERRATUM_INEXACT, AMD_EVENTS(PMK_ZEN1, 0xc0, 0xc9),
@@ -82,6 +87,7 @@ static const struct {
 	{ UMASKED(SINCE_LION_COVE, 0x0148), 0x4 },
 	{ UMASKED(SINCE_LION_COVE, 0x0175), 0x4 },
 	{ EVENTS(PMK_ICE_LAKE | SINCE_GOLDEN_COVE, 0x01, 0x8f), 0xf },
+	{ WITH_BITS(SINCE_LION_COVE, 0x08ff, 0x08a3), 0x4 },
 	{ EVENT(PMK_ICE_LAKE | PMK_GOLDEN_COVE, 0xa3), 0xf },
 	{ EVENTS(PMK_ICE_LAKE, 0xa8, 0xbd), 0xf },
 	{ EVENTS(PMK_ICE_LAKE, 0xd0, 0xe6), 0xf },
@@ -91,17 +97,44 @@ static const struct {
 	{ UMASKED(SINCE_LION_COVE, 0x10a4), 0x8 },
 	{ UMASKED(SINCE_LION_COVE, 0x01b1), 0x8 },
 	{ UMASKED(SINCE_GOLDEN_COVE, 0x02cd), 0x1 },
-	{ EVENT(PMK_GOLDEN_COVE, 0xce), 0x1 },
+	{ EVENT(SINCE_GOLDEN_COVE, 0xce), 0x1 },
+	{ EVENT(PMK_INTEL_NEW, 0xb2), 0xf },
 	{ EVENTS(SINCE_GOLDEN_COVE, 0xd0, 0xe0), 0xf },
+
+	{ UMASKED(PMK_ATOM_NEW, 0x0175), 0x1 },
+	{ UMASKED(PMK_ATOM_NEW, 0x0275), 0x2 },
+	{ EVENT(PMK_ATOM_NEW, 0xd3), 0x1 },
+
+	/* Each unit of the core is wired to some of the counters. */
+	{ AMD_EVENTS(PMK_BULLDOZER, 0x00, 0x1f), 0x08 },
+	{ AMD_EVENTS(PMK_BULLDOZER, 0x2d, 0x2e), 0x08 },
+	{ AMD_EVENTS(PMK_BULLDOZER, 0x8f, 0x8f), 0x01 },
+	{ AMD_EVENTS(PMK_BULLDOZER, 0xc0, 0xcf), 0x3f },
+	{ AMD_EVENTS(PMK_BULLDOZER, BIT(32) | 0x87, BIT(32) | 0x88), 0x01 },
+	{ AMD_EVENTS(PMK_BULLDOZER, BIT(32) | 0xc0, BIT(32) | 0xc0), 0x38 },
+	{ EVENTS(PMK_BULLDOZER, 0xe0, 0xff), 0 },
+	{ ANY_EVENT(PMK_BULLDOZER), 0x07 },
 };
+
+#define NEEDS_PEBS "it works only with precise sampling (PEBS)"
+#define NEEDS_FRONT_END "it needs the front-end filter register"
+#define NEEDS_OFF_MODULE "it needs an off-module response register"
 
 static const struct {
 	struct pmk_match match;
 	const char *why;
 } unsupported[] = {
-	{ UMASKED(PMK_CORE_RANGE(PMK_SANDY_BRIDGE, PMK_INTEL_NEW), 0x01cd),
-	  "it works only with precise sampling (PEBS)" },
-	{ EVENT(SINCE_SKYLAKE, 0xc6), "it needs the front-end filter register" },
+	{ UMASKED(PMK_CORE_RANGE(PMK_SANDY_BRIDGE, PMK_INTEL_NEW), 0x01cd), NEEDS_PEBS },
+	{ UMASKED(PMK_CORE_RANGE(PMK_ATOM, PMK_ATOM_NEW), 0x05d0), NEEDS_PEBS },
+	{ EVENT(SINCE_SKYLAKE, 0xc6), NEEDS_FRONT_END },
+	{ UMASKED(SINCE_GOLDEN_COVE, 0x40ad), NEEDS_FRONT_END },
+	{ UMASKED(SINCE_GOLDEN_COVE, 0x04c2), NEEDS_FRONT_END },
+	{ WITH_BITS(PMK_INTEL, 0x80ff, 0x8000), "it is a share in the top-down metrics register" },
+	{ EVENT(SINCE_CRESTMONT, 0x27), "it needs a snoop response register" },
+	{ EVENT(PMK_INTEL_NEW, 0x2a), NEEDS_OFF_MODULE },
+	{ EVENT(PMK_INTEL_NEW, 0x4f), NEEDS_OFF_MODULE },
+	{ EVENT(PMK_INTEL_NEW, 0xd6), NEEDS_OFF_MODULE },
+	{ EVENT(PMK_ATOM_NEW, 0xb7), NEEDS_OFF_MODULE },
 	{ WITH_BITS(PMK_INTEL, INTEL_ANY_THREAD, INTEL_ANY_THREAD),
 	  "it would show what the core's other thread does" },
 	{ AMD_EVENTS(PMK_ZEN, 0x03, 0x03), "it needs two counters merged into one" },
@@ -115,8 +148,8 @@ static const struct offcore {
 	uint64_t configs[PMK_NR_OFFCORE_REGISTERS];
 } offcores[] = {
 	{ PMK_CORE_RANGE(PMK_SANDY_BRIDGE, PMK_ICE_LAKE), { 0x01b7, 0x01bb } },
-	{ SINCE_GOLDEN_COVE, { 0x012a, 0x012b } },
-	{ PMK_E_CORES, { 0x01b7, 0x02b7 } },
+	{ PMK_CORE_RANGE(PMK_GOLDEN_COVE, PMK_COUGAR_COVE), { 0x012a, 0x012b } },
+	{ PMK_CORE_RANGE(PMK_SILVERMONT, PMK_DARKMONT), { 0x01b7, 0x02b7 } },
 };
 
 /* Events that only a fixed counter has go by perf's made-up codes. */

@@ -33,7 +33,7 @@ static inline uint64_t pmk_event_field(enum pmk_core core)
 
 static inline uint64_t pmk_umask_field(enum pmk_core core)
 {
-	return core & PMK_ARM ? 0 : core & PMK_AMD ? X86_UMASK : X86_UMASK | INTEL_UMASK2;
+	return core & PMK_ARM ? 0 : core & PMK_INTEL ? X86_UMASK | INTEL_UMASK2 : X86_UMASK;
 }
 
 /* The bits that say what is counted, as opposed to how. */

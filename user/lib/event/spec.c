@@ -32,11 +32,11 @@ static const struct field {
 	unsigned int cores;
 	uint64_t bits;
 } fields[] = {
-	{ "event", NULL, PMK_INTEL, X86_EVENT },
+	{ "event", NULL, PMK_INTEL | PMK_X86_OTHER, X86_EVENT },
 	{ "event", NULL, PMK_AMD, X86_EVENT | AMD_EVENT_HIGH },
 	{ "event", NULL, PMK_ARM, ARM_EVENT },
 	{ "umask", NULL, PMK_INTEL, X86_UMASK | INTEL_UMASK2 },
-	{ "umask", NULL, PMK_AMD, X86_UMASK },
+	{ "umask", NULL, PMK_AMD | PMK_X86_OTHER, X86_UMASK },
 	{ "cmask", "c", PMK_X86, X86_CMASK(0xff) },
 	{ "edge", "e", PMK_X86, X86_EDGE },
 	{ "inv", "i", PMK_X86, X86_INVERT },
@@ -246,6 +246,14 @@ static uint64_t valid_bits(enum pmk_core core)
 	return bits;
 }
 
+static bool is_portable(const struct parser *parser)
+{
+	uint64_t config = parser->encoding.config;
+	const struct pmk_portable *portable = pmk_portable_decode(parser->model->core, config);
+
+	return portable && pmk_portable_encode(portable, parser->cpu, parser->type, &config);
+}
+
 static int check_raw_code(struct parser *parser)
 {
 	const struct pmk_model *model = parser->model;
@@ -254,7 +262,7 @@ static int check_raw_code(struct parser *parser)
 	char hint[512];
 
 	if (implemented &&
-	    (pmk_portable_decode(model->core, parser->encoding.config) ||
+	    (is_portable(parser) ||
 	     pmk_is_offcore(model->core, identity) || pmk_vendor_defines(model, identity)))
 		return 0;
 

@@ -9,7 +9,6 @@
 #include "event/vendor.h"
 
 #define FORCE_VARIABLE "LIBPFM_FORCE_PMU"
-#define INTEL_TOPDOWN_EVENT 0xa4
 
 /*
  * Naming the table is the only way to get one for another CPU, and starts
@@ -34,7 +33,7 @@ static int open_table(const struct pmk_model *model)
 {
 	static const struct pmk_model *active;
 	static int first_event;
-	pfm_pmu_t pmu;
+	int error = 0;
 
 	if (!model->table)
 		return -1;
@@ -44,12 +43,12 @@ static int open_table(const struct pmk_model *model)
 	start_library(model->table);
 	active = model;
 	first_event = -1;
-	pfm_for_all_pmus(pmu)
-	{
+	/* Not up to PFM_PMU_MAX: the library may be newer than the header was. */
+	for (int pmu = PFM_PMU_NONE + 1; !error || error == PFM_ERR_NOTSUPP; pmu++) {
 		pfm_pmu_info_t info = { .size = sizeof(info) };
 
-		if (!pfm_get_pmu_info(pmu, &info) && info.is_present &&
-		    !strcmp(info.name, model->table))
+		error = pfm_get_pmu_info((pfm_pmu_t)pmu, &info);
+		if (!error && info.is_present && !strcmp(info.name, model->table))
 			first_event = info.first_event;
 	}
 	return first_event;
@@ -60,13 +59,49 @@ bool pmk_vendor_knows(const struct pmk_model *model)
 	return open_table(model) >= 0;
 }
 
-/* Event 0 stands for a fixed counter, which the mask names. */
-static uint64_t without_made_up_code(const char *name, uint64_t config)
+/*
+ * Names that some releases of libpfm4 give another event's code, with the one in
+ * Intel's lists. A name with no mask is that of an event whose default is wrong.
+ */
+static const struct {
+	unsigned int cores;
+	const char *name;
+	uint64_t config;
+} misprints[] = {
+	{ PMK_SANDY_BRIDGE, "MOVE_ELIMINATION:INT_ELIMINATED", 0x0158 },
+	{ PMK_SANDY_BRIDGE, "MOVE_ELIMINATION:INT_NOT_ELIMINATED", 0x0458 },
+	{ PMK_ICE_LAKE, "MEM_LOAD_MISC_RETIRED", 0x04d4 },
+	{ PMK_ICE_LAKE, "MEM_LOAD_MISC_RETIRED:UC", 0x04d4 },
+	{ PMK_ICE_LAKE | PMK_GOLDEN_COVE, "TOPDOWN:BACKEND_BOUND_SLOTS", 0x02a4 },
+	{ PMK_ICE_LAKE | PMK_GOLDEN_COVE, "TOPDOWN:BR_MISPREDICT_SLOTS", 0x08a4 },
+	{ PMK_GOLDEN_COVE, "TOPDOWN:BAD_SPEC_SLOTS", 0x04a4 },
+	{ PMK_GOLDEN_COVE, "TOPDOWN:MEMORY_BOUND_SLOTS", 0x10a4 },
+	{ PMK_GOLDEN_COVE, "CPU_CLK_UNHALTED:C01", 0x10ec },
+	{ PMK_GOLDEN_COVE, "CPU_CLK_UNHALTED:C02", 0x20ec },
+	{ PMK_GOLDEN_COVE, "CPU_CLK_UNHALTED:C0_WAIT", 0x70ec },
+	{ PMK_GOLDEN_COVE, "CPU_CLK_UNHALTED:DISTRIBUTED", 0x02ec },
+	{ PMK_GOLDEN_COVE, "CPU_CLK_UNHALTED:PAUSE", 0x40ec },
+	{ PMK_GOLDEN_COVE, "CPU_CLK_UNHALTED:PAUSE_INST", 0x40ec },
+	{ PMK_GOLDEN_COVE, "INT_MISC:UNKNOWN_BRANCH_CYCLES", 0x40ad },
+	{ PMK_GOLDEN_COVE, "MEM_TRANS_RETIRED:STORE_SAMPLE", 0x02cd },
+	{ PMK_GOLDEN_COVE, "UOPS_RETIRED:MS", 0x04c2 },
+	{ PMK_ATOM, "CPU_CLK_UNHALTED", 0x003c },
+	{ PMK_ATOM, "CPU_CLK_UNHALTED:CORE_P", 0x003c },
+	{ PMK_ATOM, "CPU_CLK_UNHALTED:REF", 0x013c },
+};
+
+static uint64_t true_code(enum pmk_core core, const char *name, uint64_t config)
 {
-	/* libpfm4 4.13 leaves out the event of these. */
-	if (!strncasecmp(name, "TOPDOWN:", 8) && strcasestr(name, "_SLOTS"))
-		return config | INTEL_TOPDOWN_EVENT;
-	if (config == 0x100 || config == 0x200)
+	for (size_t i = 0; i < ARRAY_SIZE(misprints); i++) {
+		const char *known = misprints[i].name;
+		size_t length = strlen(known);
+
+		if (misprints[i].cores & core && !strncasecmp(name, known, length) &&
+		    (!name[length] || (name[length] == ':' && strchr(known, ':'))))
+			return (config & ~(X86_EVENT | X86_UMASK)) | misprints[i].config;
+	}
+	/* Event 0 stands for a fixed counter, which the mask names. */
+	if (core & PMK_INTEL && (config == 0x100 || config == 0x200))
 		return pmk_fixed_config(PMK_FIXED_COUNTER(config >> 9));
 	return config;
 }
@@ -91,9 +126,8 @@ int pmk_vendor_encode(const struct pmk_model *model, const char *name,
 		return pmk_fail("%s", pfm_strerror(error));
 
 	encoding->config = codes[0] & (model->core & PMK_ARM ? ARM_EVENT : ~X86_CONTROL);
+	encoding->config = true_code(model->core, name, encoding->config);
 	encoding->extra = codes[1];
-	if (model->core & PMK_INTEL && !(encoding->config & X86_EVENT))
-		encoding->config = without_made_up_code(name, encoding->config);
 	return 0;
 }
 
