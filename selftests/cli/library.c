@@ -6,6 +6,7 @@
  */
 #include <kselftest_harness.h>
 #include <pmk.h>
+#include <pthread.h>
 
 #define KNOWN "../programs/known"
 
@@ -57,6 +58,29 @@ TEST(the_caller_can_have_enough)
 	ASSERT_EQ(0, pmk_run_experiment(&loop, check_pass, &seen, NULL));
 	EXPECT_EQ(1, seen.passes);
 	EXPECT_EQ(-1, waitpid(-1, NULL, WNOHANG));
+}
+
+static void *run_many_passes(void *seen)
+{
+	struct pmk_experiment experiment = loop;
+
+	experiment.argv = (char *[]){ KNOWN, "loop", "10", "200", NULL };
+	pmk_run_experiment(&experiment, check_pass, seen, NULL);
+	return NULL;
+}
+
+/* Neither takes the other's stops, nor waits long for a SIGCHLD that this thread took. */
+TEST(threads_can_step_at_the_same_time)
+{
+	struct seen seen[2] = {};
+	pthread_t threads[2];
+
+	for (int i = 0; i < 2; i++)
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, run_many_passes, &seen[i]));
+	for (int i = 0; i < 2; i++) {
+		pthread_join(threads[i], NULL);
+		EXPECT_EQ(200, seen[i].right);
+	}
 }
 
 TEST(failures_come_with_a_sentence)

@@ -102,7 +102,7 @@ void step_cpu_decode(struct step_insn *insn, const uint8_t *code, size_t size,
 {
 	uint32_t word = size >= A64_SIZE ? word_at(code, 0) : 0;
 
-	*insn = (struct step_insn){ .code = code };
+	*insn = (struct step_insn){ .code = code, .hides_next = size < A64_SIZE };
 	if (a64_is_conditional(word))
 		insn->kind = STEP_CONDITIONAL;
 	else if (a64_is_call(word))

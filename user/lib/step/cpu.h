@@ -48,6 +48,7 @@ enum step_kind {
 struct step_insn {
 	enum step_kind kind;
 	const uint8_t *code;
+	bool hides_next; /* the trap may come only after the next one, or it is unknown itself */
 	unsigned int length; /* of STEP_EXCLUSIVE only */
 	/* If there are any, run to one of these instead of stepping. */
 	unsigned int nr_exits;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Where passes begin and end, and what they count. */
 #include <string.h>
-#include <time.h>
 
+#include "clock.h"
 #include "region/maps.h"
 #include "step/step.h"
 #include "step/tracee.h"
@@ -10,14 +10,6 @@
 
 /* A stack pointer that falls further than this at once may have moved to another stack. */
 #define LARGE_FRAME (64 << 10)
-
-uint64_t step_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
 
 static enum pmk_region_kind kind_of(const struct step_engine *engine, unsigned int region)
 {
@@ -43,7 +35,7 @@ static void begin_pass(struct step_engine *engine, struct step_thread *thread, u
 		.open = true,
 		.measured = index >= plan->skip && (index - plan->skip) % MAX(plan->every, 1) == 0,
 		.index = index,
-		.began = step_now(),
+		.began = pmk_now(),
 	};
 	engine->outcome->reached |= BIT(region);
 	state->nr_begun++;
@@ -54,7 +46,7 @@ static void report_pass(struct step_engine *engine, const struct step_thread *th
 			unsigned int region, enum pmk_end end)
 {
 	const struct step_pass *pass = &thread->passes[region];
-	uint64_t now = step_now();
+	uint64_t now = pmk_now();
 	union {
 		struct pmk_pass_record record;
 		char bytes[sizeof(struct pmk_pass_record) + sizeof(pass->counts)];

@@ -7,20 +7,28 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "clock.h"
 #include "error.h"
 #include "step/step.h"
 #include "step/tracee.h"
 #include "util.h"
 
-#define TICK_MS 100
-#define TICK_NS (TICK_MS * NSEC_PER_SEC / 1000)
+#define TICK_NS (NSEC_PER_SEC / 10)
 #define MAX_BATCH 1024
+/* A caller's other threads can take our SIGCHLD, so a wait for it starts this short. */
+#define FIRST_NAP_NS 100000
+/* With more threads than this, a signal costs less than waitpid()'s look at each. */
+#define CROWD 128
+/* Takes in every tracee, and leaves alone our caller's children and other threads' tracees. */
+#define TRACEES (__WCLONE | __WNOTHREAD)
 
 struct tracer {
 	struct step_engine engine;
 	int child_fd; /* readable after a SIGCHLD */
 	unsigned int nr_threads;
 	uint64_t next_tick;
+	uint64_t nap_ns;
+	unsigned int nr_hints; /* that may be followed before the next look at all threads */
 	bool checked; /* that the regions fit the debug registers */
 	bool leaving;
 	bool ended;
@@ -28,13 +36,18 @@ struct tracer {
 	int wait_status;
 };
 
-static struct step_thread *find_thread(const struct tracer *tracer, pid_t tid)
+/* Moves it to the front, where a thread that is being stepped is found at once. */
+static struct step_thread *find_thread(struct tracer *tracer, pid_t tid)
 {
 	struct step_thread *thread;
 
 	LIST_FOREACH(thread, &tracer->engine.threads, link)
 		if (thread->tid == tid)
 			break;
+	if (thread) {
+		LIST_REMOVE(thread, link);
+		LIST_INSERT_HEAD(&tracer->engine.threads, thread, link);
+	}
 	return thread;
 }
 
@@ -114,6 +127,10 @@ static int explain_failure(pid_t tid)
 	if (errno == ENOEXEC)
 		return pmk_fail(
 			"thread %d runs 32-bit code, which pmk cannot step; rebuild it for 64 bits",
+			tid);
+	if (errno == EACCES)
+		return pmk_fail(
+			"thread %d has made itself undumpable, so its code cannot be read; run pmk as root",
 			tid);
 	if (errno == ENOSPC)
 		return pmk_fail(
@@ -206,8 +223,8 @@ static void release_cpus(struct step_engine *engine)
 		step_unpin(thread->tid, &thread->pin);
 }
 
-/* Waits for at most @timeout_ms, and notes what became of the target and of the user. */
-static void look_around(struct tracer *tracer, int timeout_ms)
+/* Waits for at most @ns, and notes what became of the target and of the user. */
+static void look_around(struct tracer *tracer, uint64_t ns)
 {
 	struct step_engine *engine = &tracer->engine;
 	struct pollfd fds[] = {
@@ -218,7 +235,8 @@ static void look_around(struct tracer *tracer, int timeout_ms)
 	struct signalfd_siginfo signal;
 	uint64_t now;
 
-	poll(fds, tracer->leaving ? 1 : ARRAY_SIZE(fds), timeout_ms);
+	ppoll(fds, tracer->leaving ? 1 : ARRAY_SIZE(fds), &(struct timespec){ .tv_nsec = (long)ns },
+	      NULL);
 	if (fds[0].revents && read(tracer->child_fd, &signal, sizeof(signal)) < 0)
 		return;
 	tracer->ended |= fds[1].revents;
@@ -227,7 +245,7 @@ static void look_around(struct tracer *tracer, int timeout_ms)
 		begin_leaving(tracer);
 	}
 
-	now = step_now();
+	now = pmk_now();
 	if (now < tracer->next_tick || engine->failed)
 		return;
 	tracer->next_tick = now + TICK_NS;
@@ -249,11 +267,33 @@ static bool stop_is_imminent(const struct tracer *tracer)
 	return false;
 }
 
-/*
- * waitpid() favours the same threads each time, so gather all stops before resuming any.
- * __WCLONE takes in every tracee, and leaves our caller's own children alone.
- */
-static void handle_events(struct tracer *tracer)
+/* Waits for a SIGCHLD for at most @ns. Returns the thread that it names, or 0. */
+static pid_t take_signal(long ns)
+{
+	siginfo_t info;
+	sigset_t child;
+
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	return sigtimedwait(&child, &info, &(struct timespec){ .tv_nsec = ns }) < 0 ? 0 :
+										      info.si_pid;
+}
+
+/* Handles the thread that the next SIGCHLD names. Signals merge, so others may go unnoticed. */
+static bool follow_hint(struct tracer *tracer)
+{
+	pid_t tid = tracer->nr_hints ? take_signal(FIRST_NAP_NS) : 0;
+	int status;
+
+	if (!tid || waitpid(tid, &status, TRACEES | WNOHANG) <= 0)
+		return false;
+	tracer->nr_hints--;
+	handle_status(tracer, tid, status);
+	return true;
+}
+
+/* waitpid() favours the same threads each time, so gather all stops before resuming any. */
+static bool handle_all_stops(struct tracer *tracer)
 {
 	int flags = stop_is_imminent(tracer) ? 0 : WNOHANG;
 	int statuses[MAX_BATCH];
@@ -261,16 +301,27 @@ static void handle_events(struct tracer *tracer)
 	unsigned int count = 0;
 
 	while (count < MIN(MAX(tracer->nr_threads, 1), MAX_BATCH)) {
-		tids[count] = waitpid(-1, &statuses[count], __WCLONE | (count ? WNOHANG : flags));
+		tids[count] = waitpid(-1, &statuses[count], TRACEES | (count ? WNOHANG : flags));
 		if (tids[count] <= 0)
 			break;
 		count++;
 	}
+	tracer->nr_hints = count && tracer->nr_threads > CROWD ? tracer->nr_threads : 0;
+	/* A signal that is still pending would name a thread that has been seen to. */
+	if (tracer->nr_hints)
+		take_signal(0);
 	for (unsigned int i = 0; i < count; i++)
 		handle_status(tracer, tids[i], statuses[i]);
+	return count;
+}
 
-	if (!count || step_now() >= tracer->next_tick)
-		look_around(tracer, count ? 0 : TICK_MS);
+static void handle_events(struct tracer *tracer)
+{
+	bool busy = follow_hint(tracer) || handle_all_stops(tracer);
+
+	tracer->nap_ns = busy ? 0 : MIN(MAX(2 * tracer->nap_ns, FIRST_NAP_NS), TICK_NS);
+	if (!busy || pmk_now() >= tracer->next_tick)
+		look_around(tracer, tracer->nap_ns);
 	if (tracer->engine.wants_stop && !tracer->ended)
 		tracer->engine.outcome->interrupted = true;
 	if (tracer->ended || tracer->engine.wants_stop || tracer->engine.failed)
@@ -371,7 +422,7 @@ int pmk_step_run(struct pmk_plan *plan, struct pmk_target *target, struct pmk_si
 {
 	struct tracer tracer = {
 		.engine = { .plan = plan, .target = target, .sink = sink, .outcome = outcome },
-		.next_tick = step_now() + TICK_NS,
+		.next_tick = pmk_now() + TICK_NS,
 	};
 	sigset_t child, blocked;
 	int ret;
@@ -392,5 +443,7 @@ int pmk_step_run(struct pmk_plan *plan, struct pmk_target *target, struct pmk_si
 	release_cpus(&tracer.engine);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 	close(tracer.child_fd);
+	/* Among the signals that we took may have been one for a child of our caller's. */
+	kill(getpid(), SIGCHLD);
 	return ret;
 }

@@ -144,7 +144,6 @@ int step_thread_stopped(struct step_engine *engine, struct step_thread *thread, 
 int step_thread_detach(struct step_thread *thread, int status);
 
 /* pass.c */
-uint64_t step_now(void);
 void step_passes_begin_thread(struct step_engine *engine, struct step_thread *thread);
 void step_passes_arrive(struct step_engine *engine, struct step_thread *thread);
 void step_passes_access(struct step_engine *engine, struct step_thread *thread, unsigned int hits);

@@ -70,6 +70,8 @@ static int plan_step(struct step_engine *engine, struct step_thread *thread)
 	unsigned int nr_data;
 
 	decode(thread);
+	if (!thread->text_size && tracee_is_sealed(thread->tid))
+		return -1;
 	traps.count = 0;
 	traps.nr_data = 0;
 	if (!thread->past_access)
@@ -131,7 +133,7 @@ static void retire(struct step_engine *engine, struct step_thread *thread,
 		   const struct step_regs *after)
 {
 	const struct step_insn *insn = &thread->insn;
-	struct step_counts counts = {};
+	struct step_counts counts = { .uncertain = insn->hides_next };
 	/* The longest Jcc that is not taken moves on by 8 bytes; one that is may do so too. */
 	bool goes_on = insn->kind == STEP_CONDITIONAL && after->pc - thread->regs.pc - 1 < 8;
 

@@ -63,6 +63,15 @@ static FILE *open_task_file(pid_t tid, const char *name)
 	return fopen(path, "re");
 }
 
+bool tracee_is_sealed(pid_t tid)
+{
+	FILE *memory = open_task_file(tid, "mem");
+
+	if (memory)
+		fclose(memory);
+	return !memory && errno == EACCES;
+}
+
 int tracee_status(pid_t tid, struct tracee_status *status)
 {
 	FILE *file = open_task_file(tid, "status");

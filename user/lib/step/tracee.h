@@ -17,6 +17,9 @@ int tracee_peek(enum __ptrace_request request, pid_t tid, uint64_t address, uint
 /* Returns how many bytes could be read. */
 size_t tracee_read(pid_t tid, uint64_t address, void *buffer, size_t size);
 
+/* Whether its memory is closed even to its tracer, in which case errno is EACCES. */
+bool tracee_is_sealed(pid_t tid);
+
 struct tracee_status {
 	pid_t pid;
 	uint64_t ignored; /* a bit for each signal, from 1 */

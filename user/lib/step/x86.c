@@ -91,6 +91,19 @@ static enum step_kind classify(uint8_t opcode, uint8_t next, bool repeats)
 	}
 }
 
+/* A load of SS holds back the trap, and the kernel gives none when it emulates for UMIP. */
+static bool hides_next(const uint8_t *code, size_t size)
+{
+	if (size >= 2 && code[0] == 0x8e)
+		return (code[1] >> 3 & 7) == 2;
+	if (size < 3 || code[0] != 0x0f || code[1] > 0x01)
+		return false;
+	if ((code[2] >> 3 & 7) == 4) /* SMSW */
+		return code[1];
+	/* SLDT and STR; or SGDT and SIDT, whose register forms are other instructions. */
+	return (code[2] >> 3 & 7) <= 1 && (!code[1] || code[2] < 0xc0);
+}
+
 void step_cpu_decode(struct step_insn *insn, const uint8_t *code, size_t size,
 		     const struct step_regs *regs)
 {
@@ -103,6 +116,7 @@ void step_cpu_decode(struct step_insn *insn, const uint8_t *code, size_t size,
 	/* APX's two-byte prefix, when it selects the one-byte opcodes. */
 	if (at + 1 < size && code[at] == 0xd5 && !(code[at + 1] & 0x80))
 		at += 2;
+	insn->hides_next = at >= size || hides_next(code + at, size - at);
 	if (at >= size)
 		return;
 
