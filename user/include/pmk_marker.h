@@ -47,6 +47,7 @@ struct pmk_mark {
 	struct pmk_snapshot begin;
 	struct pmk_snapshot end;
 	int region;
+	uint32_t tid;
 };
 
 /* In assembly, so that it costs the same wherever it is and however that is compiled. */

@@ -86,15 +86,19 @@ static void open_region(struct pmk_mark *mark, int region)
 
 	depth += region >= 0;
 	mark->region = region;
+	mark->tid = tid;
 	aim(&mark->begin, read);
 	aim(&mark->end, read);
 }
 
-static __attribute__((noinline)) void open_new_site(struct pmk_mark *mark, const char *name,
-						    _Atomic int *site)
+/* The first time at this site, or in this thread. */
+static __attribute__((noinline)) void open_first(struct pmk_mark *mark, const char *name,
+						 _Atomic int *site)
 {
 	int region = find_region(name);
 
+	if (!tid)
+		tid = gettid();
 	*site = region + SITE_BIAS;
 	open_region(mark, region);
 }
@@ -105,10 +109,10 @@ void pmk_mark_open(struct pmk_mark *mark, const char *name, int *site)
 
 	if (!is_enabled())
 		open_region(mark, -1);
-	else if (known)
+	else if (known && tid)
 		open_region(mark, known - SITE_BIAS);
 	else
-		open_new_site(mark, name, (_Atomic int *)site);
+		open_first(mark, name, (_Atomic int *)site);
 }
 
 /* To wait would spoil an outer region's count, and a pmk that has stopped is waited for once. */
@@ -163,13 +167,12 @@ void pmk_mark_close(struct pmk_mark *mark)
 	struct pmk_ring_entry *entry;
 	uint64_t position;
 
-	if (mark->region < 0)
+	/* Another thread, or the child of a fork, has other counters than those that began it. */
+	if (mark->region < 0 || mark->tid != tid)
 		return;
 	depth--;
 	if (!is_enabled() || !reserve(&position))
 		return;
-	if (!tid)
-		tid = gettid();
 
 	entry = pmk_ring_entry(ring, ring->capacity, ring->entry_size, position);
 	entry->pid = pid;
@@ -266,6 +269,7 @@ static void note_process(void)
 {
 	pid = getpid();
 	tid = 0;
+	depth = 0;
 }
 
 /* The descriptor may since have been closed and reused; only a memfd has seals. */
@@ -278,7 +282,7 @@ static struct pmk_ring *map_ring(int fd)
 	    status.st_size < (off_t)sizeof(*mapping))
 		return NULL;
 	/* Populated, so that no marker takes a page fault. */
-	mapping = mmap(NULL, status.st_size, PROT_READ | MAP_POPULATE | PROT_WRITE, MAP_SHARED, fd,
+	mapping = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd,
 		       0);
 	if (mapping == MAP_FAILED)
 		return NULL;

@@ -6,8 +6,8 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <time.h>
 
+#include "clock.h"
 #include "error.h"
 #include "marker/marker.h"
 #include "thread.h"
@@ -44,12 +44,9 @@ struct drain {
 
 static struct instant now(void)
 {
-	uint64_t before = pmk_ticks();
-	struct timespec time;
+	uint64_t before = pmk_ticks(), ns = pmk_now();
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (struct instant){ time.tv_sec * NSEC_PER_SEC + time.tv_nsec,
-				 before + (pmk_ticks() - before) / 2 };
+	return (struct instant){ ns, before + (pmk_ticks() - before) / 2 };
 }
 
 static uint64_t to_ns(const struct drain *drain, uint64_t ticks)
