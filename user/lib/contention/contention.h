@@ -38,7 +38,7 @@ struct pmk_cost {
 struct pmk_costs {
 	unsigned int runs;
 	uint64_t ticks;
-	char no_ticks_why[256]; /* empty if the timer ran */
+	char no_ticks_why[256]; /* empty if there were some */
 
 	struct pmk_cost total;
 	size_t nr_threads, nr_cpus;

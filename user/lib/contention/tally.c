@@ -139,6 +139,7 @@ static void count_tick(const struct pmk_tick *tick, void *context)
 	spinning = spin == PMK_SPIN_WAITING || (spin == PMK_SPIN_RETRYING && !visit->never_paused);
 
 	count_gap(visit, tick->time, spinning);
+	visit->tally->costs.ticks++;
 	visit->thread->ticks.all++;
 	visit->thread->ticks.spinning += spinning;
 	cpu->all++;
@@ -231,6 +232,9 @@ static int tally_record(struct pmk_sink *sink, const struct pmk_record *record)
 	if (record->type != PMK_RECORD_PASS)
 		return tally->costs.runs ? 0 : pmk_symbolizer_feed(tally->symbolizer, record);
 	pmk_correct_pass(tally->run, pass, values);
+	/* The report has no room for a count that may be anything. */
+	for (unsigned int i = 0; i < tally->run->nr_events; i++)
+		values[i].measured &= !(pass->hazards & PMK_HAZARD_TAMPERED);
 	add_events(tally, tally->costs.total.events, values);
 	return tally->costs.runs ? 0 : add_to_thread(tally, pass, values);
 }
@@ -318,7 +322,6 @@ static void list_thread(void *item, void *context)
 
 	*cost = thread->cost;
 	estimate(cost, *costs->no_ticks_why ? NAN : spinning_share_of(thread));
-	costs->ticks += thread->ticks.all;
 	total->running_ns += cost->running_ns;
 	total->spinning_ns += cost->spinning_ns;
 	total->spinning_cycles += cost->spinning_cycles;
@@ -369,6 +372,9 @@ static int report(struct tally *tally)
 
 	if (!rows)
 		return pmk_fail("out of memory");
+	if (!costs->ticks && !*costs->no_ticks_why)
+		snprintf(costs->no_ticks_why, sizeof(costs->no_ticks_why),
+			 "no timer sample fell in the region; let it run for longer");
 	costs->cpus = rows;
 	costs->threads = rows + CPU_SETSIZE;
 	pmk_tree_for_each(&tally->threads, list_thread, costs);

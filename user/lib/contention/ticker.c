@@ -2,13 +2,13 @@
 #include <asm/perf_regs.h>
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 
 #include "contention/ticker.h"
 #include "error.h"
+#include "thread.h"
 #include "tree.h"
 #include "util.h"
 #include "watch/kernel_event.h"
@@ -160,7 +160,6 @@ static int open_ring(struct pmk_ticker *ticker, int cpu)
 
 static int start(struct pmk_ticker *ticker)
 {
-	sigset_t all, old;
 	cpu_set_t cpus;
 
 	if (pmk_online_cpus(&cpus))
@@ -169,11 +168,7 @@ static int start(struct pmk_ticker *ticker)
 		if (CPU_ISSET(cpu, &cpus) && open_ring(ticker, cpu))
 			return -1;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	errno = pthread_create(&ticker->drainer, NULL, keep_draining, ticker);
-	ticker->draining = !errno;
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	ticker->draining = !pmk_thread_start(&ticker->drainer, keep_draining, ticker);
 	return ticker->draining ? 0 : pmk_fail("cannot start a thread (%m); raise 'ulimit -u'");
 }
 
