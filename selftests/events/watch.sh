@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
-# make test: skylake nopmu
+# make test: skylake nopmu neoverse
 # make test-all: pmu
 # shellcheck disable=SC2016 # jq's variables
 
@@ -85,6 +85,20 @@ scales_nothing()
 	expect_json rows '.[0].branches == null and .[1].branches != null'
 }
 
+columns_are_named_as_in_count()
+{
+	succeed pmk watch -I 10 -n 1 --cpu 0 --format csv -o rows \
+		-e page-faults,page-faults,software/config=2,name=faults/
+	expect_match "$(<rows)" '^seconds,cpu,page-faults,page-faults#2,faults'
+}
+
+# Linux would count it, as 0.
+an_absent_event_is_refused()
+{
+	need_machine neoverse
+	expect_refusal 'no such event' pmk watch -n 1 -e loads
+}
+
 bad_input_is_refused()
 {
 	expect_refusal "no PMU 'nonesuch'" pmk watch -e nonesuch/event=1/
@@ -98,5 +112,7 @@ check "a loop is counted on its CPU" counts_a_loop_on_its_cpu
 check "SMIs are counted" counts_smis_as_the_msr_does
 check "busy time, frequency and C-states" shows_busy_and_idle
 check "a counter that was away gives null" scales_nothing
+check "columns are named as in pmk count" columns_are_named_as_in_count
+check "an event that the core lacks is refused" an_absent_event_is_refused
 check "bad input is refused" bad_input_is_refused
 run_checks

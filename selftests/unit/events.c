@@ -127,6 +127,9 @@ TEST(a_lasting_erratum_forbids_exactness)
 	EXPECT_NE(NULL, strstr(plan.run.events[0].why, "990"));
 	EXPECT_TRUE(can_be_exact(1));
 
+	ASSERT_EQ(1, make_plan(pmk_model_x86(AMD, 0x17, 0x31, 0)->name, "instructions", 0));
+	EXPECT_NE(NULL, strstr(plan.run.events[0].why, "1291"));
+
 	ASSERT_EQ(1, make_plan("intel-old", "branches", 0));
 	EXPECT_EQ(PMK_RULE_RAW, plan.run.events[0].rule);
 	EXPECT_FALSE(can_be_exact(0));
@@ -436,7 +439,7 @@ TEST(every_listed_code_is_taken_back)
 	for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
 		ASSERT_EQ(0, pmk_cpu_by_name(&cpu, models[i]));
 		ASSERT_TRUE(pmk_vendor_knows(cpu.models[0]));
-		pmk_catalog_list(&cpu, true, check_round_trip, &failures);
+		pmk_catalog_list(&cpu, true, NULL, check_round_trip, &failures);
 	}
 	EXPECT_EQ(0, failures);
 }

@@ -38,7 +38,7 @@ FIXTURE_SETUP(xeon)
 FIXTURE_TEARDOWN(xeon)
 {
 	pmk_kernel_event_release(&self->event);
-	run_in(self->folder, "rm -r uncore_upi_* && rmdir \"$PWD\"");
+	run_in(self->folder, "rm -r -- * && rmdir \"$PWD\"");
 }
 
 TEST_F(xeon, a_name_without_a_number_means_every_box)
@@ -64,12 +64,49 @@ TEST_F(xeon, a_named_event_brings_its_unit)
 	EXPECT_STREQ("MiB", self->event.unit);
 }
 
+TEST_F(xeon, boxes_go_past_a_hundred)
+{
+	ASSERT_EQ(0, run_in(self->folder, "cp -r uncore_upi_0 uncore_upi_125"));
+	ASSERT_EQ(0, pmk_kernel_event_parse(&self->event, "upi/data,name=sent/", false));
+	EXPECT_EQ(4, self->event.nr_sources);
+}
+
+/* A pipe stands in for the counter: each triple is a count, and the times enabled and running. */
+TEST_F(xeon, a_level_is_no_difference)
+{
+	static const uint64_t readings[] = { 60, 1, 1, 55, 2, 2 };
+	uint64_t level;
+	int fds[2];
+
+	ASSERT_EQ(0, run_in(self->folder, "echo 1 >uncore_upi_0/events/data.snapshot"));
+	ASSERT_EQ(0, pmk_kernel_event_parse(&self->event, "upi_0/data/", false));
+	ASSERT_EQ(0, pipe(fds));
+	ASSERT_EQ(sizeof(readings), write(fds[1], readings, sizeof(readings)));
+	self->event.counters = calloc(1, sizeof(*self->event.counters));
+	self->event.counters[self->event.nr_counters++].fd = fds[0];
+	EXPECT_TRUE(pmk_kernel_event_read(&self->event, 0, &level));
+	EXPECT_TRUE(pmk_kernel_event_read(&self->event, 0, &level));
+	EXPECT_EQ(55, level);
+}
+
+#ifdef __x86_64__
+/* As on an Alder Lake that has P-cores alone. */
+TEST_F(xeon, the_only_core_pmu_may_have_a_hybrid_name)
+{
+	ASSERT_EQ(0,
+		  run_in(self->folder,
+			 "mkdir cpu_core cpu_atom && echo 4 | tee cpu_core/type >cpu_atom/type"));
+	EXPECT_EQ(0, pmk_kernel_event_parse(&self->event, "cycles", false));
+	EXPECT_NE(0, self->event.nr_sources);
+}
+#endif
+
 TEST_F(xeon, nonsense_is_refused)
 {
 	static const char *const bad[] = { "upi/event=0x100/", "upi/evnt=1/",
 					   "upi/event=1",      "upi//",
 					   "qpi/event=1/",     "upi/event=x/",
-					   "upi/data/u" };
+					   "upi/data/u",       "{upi,qpi}/data/" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
 		EXPECT_EQ(-1, pmk_kernel_event_parse(&self->event, bad[i], false));

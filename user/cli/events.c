@@ -12,7 +12,6 @@ struct listing {
 	FILE *file;
 	struct pmk_table *table; /* NULL for a page of prose on each event */
 	const struct pmk_cpu *cpu;
-	char **words;
 	unsigned int count;
 };
 
@@ -68,23 +67,15 @@ static void print_entry(const struct pmk_entry *entry, void *context)
 	pmk_table_text(table, entry->meaning);
 }
 
-static void search_entry(const struct pmk_entry *entry, void *context)
+static void count_entry(const struct pmk_entry *entry __maybe_unused, void *count)
 {
-	struct listing *listing = context;
-
-	for (char **word = listing->words; *word; word++)
-		if (!pmk_entry_mentions(entry, *word))
-			return;
-	if (listing->table)
-		print_entry(entry, listing);
-	else
-		listing->count++;
+	++*(unsigned int *)count;
 }
 
 /* Returns 1 if all the words are events, 0 if they are to be searched for, or -1. */
 static int classify_words(const struct pmk_cpu *cpu, char **words)
 {
-	struct listing trial = { .words = words };
+	unsigned int found = 0;
 	struct pmk_event event;
 	char **word = words;
 
@@ -93,9 +84,9 @@ static int classify_words(const struct pmk_cpu *cpu, char **words)
 	if (!*words || (!*word && !list_all))
 		return *words != NULL;
 
-	pmk_catalog_list(cpu, true, search_entry, &trial);
-	if (trial.count || !*word)
-		return !trial.count;
+	pmk_catalog_list(cpu, true, words, count_entry, &found);
+	if (found || !*word)
+		return !found;
 	if (words[1] && word == words && !strpbrk(*word, ":./"))
 		return pmk_fail("no event of this CPU mentions all of those words; try fewer");
 	return pmk_event_parse(&event, *word, cpu, force_raw);
@@ -103,7 +94,7 @@ static int classify_words(const struct pmk_cpu *cpu, char **words)
 
 static int print_events(FILE *file, enum pmk_format format, const struct pmk_cpu *cpu, char **words)
 {
-	struct listing listing = { .file = file, .cpu = cpu, .words = words };
+	struct listing listing = { .file = file, .cpu = cpu };
 	int named = classify_words(cpu, words);
 
 	if (named < 0)
@@ -121,7 +112,7 @@ static int print_events(FILE *file, enum pmk_format format, const struct pmk_cpu
 	for (char **word = words; named && *word; word++)
 		pmk_catalog_explain(cpu, *word, force_raw, print_entry, &listing);
 	if (!named)
-		pmk_catalog_list(cpu, list_all || *words, search_entry, &listing);
+		pmk_catalog_list(cpu, list_all || *words, words, print_entry, &listing);
 	if (listing.table && pmk_table_close(listing.table))
 		return -1;
 

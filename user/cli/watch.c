@@ -82,13 +82,15 @@ static int open_events(struct watch *watch)
 
 static void add_columns(struct pmk_table *table, const struct watch *watch)
 {
-	char name[PMK_MAX_EVENT_NAME + 40];
+	char name[PMK_MAX_EVENT_NAME + 48];
 
 	pmk_table_columns(table, "seconds", "cpu", NULL);
 	for (unsigned int i = 0; i < watch->names.count; i++) {
+		char *key __autofree = pmk_event_key(&watch->names, i);
 		const char *unit = watch->events[i].unit;
 
-		snprintf(name, sizeof(name), *unit ? "%s (%s)" : "%s", watch->names.names[i], unit);
+		snprintf(name, sizeof(name), *unit ? "%s (%s)" : "%s", key ?: watch->names.names[i],
+			 unit);
 		pmk_table_column(table, name);
 	}
 	if (watch->clocks.has_frequency)

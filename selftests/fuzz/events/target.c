@@ -23,7 +23,9 @@ static void check_counters(const struct pmk_plan *plan, const struct pmk_cpu *cp
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const models[] = { "broadwell", "alderlake", "zen2", "neoverse" };
+	static const char *const models[] = { "broadwell", "alderlake",	  "zen2",
+					      "neoverse",  "pantherlake", "sapphirerapids",
+					      "bulldozer", "x86" };
 	char *list __autofree = size ? strndup((const char *)data + 1, size - 1) : NULL;
 	static struct pmk_plan plan;
 	struct pmk_cpu cpu;

@@ -8,16 +8,20 @@
 #include "event/selector.h"
 #include "text.h"
 
+#define TIME_MEANING "Nanoseconds from a pass's start to its end. It needs no PMU."
+
 struct walk {
 	const struct pmk_cpu *cpu;
 	unsigned int type;
+	char *const *words;
 	pmk_entry_visitor *visit;
 	void *context;
 };
 
 struct meaning_search {
+	const struct pmk_model *model;
 	const struct pmk_encoding *encoding;
-	uint64_t identity_fields;
+	uint64_t code_mask; /* skips the events whose own code differs under it */
 	char text[1024];
 	bool same_filters;
 };
@@ -57,6 +61,17 @@ static void describe_errata(struct pmk_entry *entry, uint64_t config)
 	}
 }
 
+/* With no @erratum_ids, a word of any erratum's will do. */
+static bool mentions_all(char *const *words, const char *name, const char *meaning,
+			 const char *erratum_ids)
+{
+	for (; words && *words; words++)
+		if (!strcasestr(name, *words) && !strcasestr(meaning, *words) &&
+		    !(erratum_ids ? !!strstr(erratum_ids, *words) : pmk_names_erratum(*words)))
+			return false;
+	return true;
+}
+
 static void describe(const struct walk *walk, const struct pmk_event *event, const char *meaning)
 {
 	const struct pmk_encoding *encoding = &event->encodings[walk->type];
@@ -80,18 +95,23 @@ static void describe(const struct walk *walk, const struct pmk_event *event, con
 					      walk->cpu->types[walk->type].counters);
 		describe_errata(&entry, encoding->config);
 	}
-	walk->visit(&entry, walk->context);
+	if (mentions_all(walk->words, entry.name, meaning, entry.erratum_ids))
+		walk->visit(&entry, walk->context);
 }
 
 /* A name with the very same filters is better than one with just the same code and mask. */
 static void consider_meaning(const struct pmk_vendor_event *event, void *context)
 {
 	struct meaning_search *search = context;
-	uint64_t difference = event->encoding.config ^ search->encoding->config;
+	struct pmk_encoding encoding;
+	uint64_t difference;
 
-	if (difference & search->identity_fields ||
-	    event->encoding.extra != search->encoding->extra || search->same_filters ||
-	    (*search->text && difference))
+	if (search->same_filters || (event->code ^ search->encoding->config) & search->code_mask ||
+	    pmk_vendor_encode(search->model, event->name, &encoding))
+		return;
+	difference = encoding.config ^ search->encoding->config;
+	if (difference & pmk_identity_fields(search->model->core) ||
+	    encoding.extra != search->encoding->extra || (*search->text && difference))
 		return;
 	search->same_filters = !difference;
 	snprintf(search->text, sizeof(search->text), "%s%s: %s", event->name,
@@ -102,13 +122,17 @@ static void explain_type(const struct walk *walk, const struct pmk_event *event)
 {
 	const struct pmk_model *model = walk->cpu->models[walk->type];
 	struct meaning_search search = {
+		.model = model,
 		.encoding = &event->encodings[walk->type],
-		.identity_fields = pmk_identity_fields(model->core),
+		.code_mask = X86_EVENT,
 	};
 	const struct pmk_portable *portable = pmk_portable_decode(model->core,
 								  search.encoding->config);
 
 	if (!portable)
+		pmk_vendor_for_each(model, consider_meaning, &search);
+	search.code_mask = 0;
+	if (!portable && !search.same_filters)
 		pmk_vendor_for_each(model, consider_meaning, &search);
 	if (!*search.text)
 		snprintf(search.text, sizeof(search.text), "%s",
@@ -125,8 +149,7 @@ int pmk_catalog_explain(const struct pmk_cpu *cpu, const char *text, bool force_
 	if (pmk_event_parse(&event, text, cpu, force_raw))
 		return -1;
 	if (event.is_time)
-		describe(&walk, &event,
-			 "Nanoseconds from a pass's start to its end. It needs no PMU.");
+		describe(&walk, &event, TIME_MEANING);
 	for (; walk.type < cpu->nr_types; walk.type++)
 		if (event.core_types & BIT(walk.type))
 			explain_type(&walk, &event);
@@ -138,7 +161,8 @@ static void describe_name(const struct walk *walk, const char *name, const char 
 {
 	struct pmk_event event;
 
-	if (!pmk_event_parse_on(&event, name, walk->cpu, walk->type))
+	if (mentions_all(walk->words, name, meaning, NULL) &&
+	    !pmk_event_parse_on(&event, name, walk->cpu, walk->type))
 		describe(walk, &event, meaning);
 }
 
@@ -147,22 +171,18 @@ static void describe_vendor_event(const struct pmk_vendor_event *event, void *co
 	describe_name(context, event->name, event->meaning);
 }
 
-void pmk_catalog_list(const struct pmk_cpu *cpu, bool vendor, pmk_entry_visitor *visit,
-		      void *context)
+void pmk_catalog_list(const struct pmk_cpu *cpu, bool vendor, char *const *words,
+		      pmk_entry_visitor *visit, void *context)
 {
-	struct walk walk = { .cpu = cpu, .visit = visit, .context = context };
+	struct walk walk = { .cpu = cpu, .words = words, .visit = visit, .context = context };
+	const struct pmk_event time = { .name = "time", .is_time = true };
 
 	for (const struct pmk_portable *portable = pmk_portables; portable->name; portable++)
 		for (walk.type = 0; walk.type < cpu->nr_types; walk.type++)
 			describe_name(&walk, portable->name, portable->meaning);
-	pmk_catalog_explain(cpu, "time", false, visit, context);
+	walk.type = 0;
+	describe(&walk, &time, TIME_MEANING);
 
 	for (walk.type = 0; vendor && walk.type < cpu->nr_types; walk.type++)
 		pmk_vendor_for_each(cpu->models[walk.type], describe_vendor_event, &walk);
-}
-
-bool pmk_entry_mentions(const struct pmk_entry *entry, const char *word)
-{
-	return strcasestr(entry->name, word) || strcasestr(entry->meaning, word) ||
-	       strstr(entry->erratum_ids, word);
 }

@@ -19,15 +19,13 @@ struct pmk_entry {
 
 typedef void pmk_entry_visitor(const struct pmk_entry *entry, void *context);
 
-/* The portable events, and then the vendor's if asked. */
-void pmk_catalog_list(const struct pmk_cpu *cpu, bool vendor, pmk_entry_visitor *visit,
-		      void *context);
+/* The portable events, and then the vendor's if asked. With @words, those that mention all. */
+void pmk_catalog_list(const struct pmk_cpu *cpu, bool vendor, char *const *words,
+		      pmk_entry_visitor *visit, void *context);
 
 /* The event spelled @text, on each core type that has it. */
 int pmk_catalog_explain(const struct pmk_cpu *cpu, const char *text, bool force_raw,
 			pmk_entry_visitor *visit, void *context);
-
-bool pmk_entry_mentions(const struct pmk_entry *entry, const char *word);
 
 /* Such as "general 0-3, fixed 0,2". */
 void pmk_describe_counters(char *text, size_t size, uint64_t counters);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <glob.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #ifdef __x86_64__
@@ -7,6 +9,7 @@
 
 #include "error.h"
 #include "event/cpu.h"
+#include "parse.h"
 #include "sysfs.h"
 #include "util.h"
 
@@ -87,23 +90,50 @@ static const struct pmk_model *identify(uint32_t midr)
 	return pmk_model_arm(midr);
 }
 
-static const struct pmk_model *first_cpu_model(void)
+static const struct pmk_model *model_of(long cpu)
 {
 	char midr[32] = "0";
 
 	pmk_read_line(midr, sizeof(midr),
-		      "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1");
+		      "/sys/devices/system/cpu/cpu%ld/regs/identification/midr_el1", cpu);
 	return identify(strtoul(midr, NULL, 16));
 }
 
+/* Linux lists the common events that the core has, yet counts 0 for any other. */
+static uint64_t listed_events(const char *pmu)
+{
+	glob_t found __cleanup(globfree) = {};
+	char pattern[PATH_MAX], line[32];
+	uint64_t events = 0, code;
+
+	snprintf(pattern, sizeof(pattern), "%s/events/*", pmu);
+	glob(pattern, GLOB_NOSORT, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (!pmk_read_line(line, sizeof(line), "%s", found.gl_pathv[i]) &&
+		    !strncmp(line, "event=", 6) && !pmk_parse_number(line + 6, &code) && code < 64)
+			events |= BIT(code);
+	return events;
+}
+
+/* One for each of Linux's PMUs, in the order of their names. */
 static void add_usual_types(struct pmk_cpu *cpu)
 {
-	add_usual_type(cpu, first_cpu_model());
+	glob_t found __cleanup(globfree) = {};
+
+	if (glob("/sys/bus/event_source/devices/" PMK_ARM_PMUS, 0, NULL, &found))
+		add_usual_type(cpu, model_of(0));
+	for (size_t i = 0; i < MIN(found.gl_pathc, PMK_MAX_CORE_TYPES); i++) {
+		struct pmk_core_type *type = &cpu->types[i];
+
+		pmk_read_line(type->cpus, sizeof(type->cpus), "%s/cpus", found.gl_pathv[i]);
+		add_usual_type(cpu, model_of(strtol(type->cpus, NULL, 10)));
+		type->events = listed_events(found.gl_pathv[i]);
+	}
 }
 
 static void read_name(struct pmk_cpu *cpu)
 {
-	snprintf(cpu->name, sizeof(cpu->name), "%s", first_cpu_model()->title);
+	snprintf(cpu->name, sizeof(cpu->name), "%s", model_of(0)->title);
 }
 
 #endif

@@ -29,18 +29,19 @@ enum pmk_core {
 	PMK_AMD_OLD = 1 << 16,
 	PMK_BULLDOZER = 1 << 17,
 	PMK_ZEN1 = 1 << 18,
-	PMK_ZEN2 = 1 << 19,
-	PMK_MILAN = 1 << 20, /* Zen 3 with an erratum of its own */
-	PMK_ZEN3 = 1 << 21,
-	PMK_ZEN4 = 1 << 22,
-	PMK_ZEN5 = 1 << 23,
-	PMK_AMD_NEW = 1 << 24,
+	PMK_ROME = 1 << 19, /* Zen 2 with an erratum of its own */
+	PMK_ZEN2 = 1 << 20,
+	PMK_MILAN = 1 << 21, /* and Zen 3 with the same */
+	PMK_ZEN3 = 1 << 22,
+	PMK_ZEN4 = 1 << 23,
+	PMK_ZEN5 = 1 << 24,
+	PMK_AMD_NEW = 1 << 25,
 
-	PMK_X86_OTHER = 1 << 25, /* of another vendor, whose codes pmk does not know */
+	PMK_X86_OTHER = 1 << 26, /* of another vendor, whose codes pmk does not know */
 
-	PMK_ARM_OTHER = 1 << 26,
-	PMK_ARM_LOOSE_BRANCHES = 1 << 27,
-	PMK_NEOVERSE = 1 << 28, /* and the large cores with the same events */
+	PMK_ARM_OTHER = 1 << 27,
+	PMK_ARM_LOOSE_BRANCHES = 1 << 28,
+	PMK_NEOVERSE = 1 << 29, /* and the large cores with the same events */
 };
 
 #define PMK_CORE_RANGE(first, last) (2U * (last) - (first))
@@ -70,6 +71,9 @@ const struct pmk_model *pmk_model_arm(uint32_t midr);
 
 /* The first row with that name, nickname or table, or NULL. */
 const struct pmk_model *pmk_model_find(const char *name);
+
+/* The names of Linux's PMUs for Arm cores, as a pattern. */
+#define PMK_ARM_PMUS "armv[89]*"
 
 struct pmk_cpu {
 	char name[128];

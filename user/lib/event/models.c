@@ -46,6 +46,7 @@ const struct pmk_model pmk_models[] = {
 	{ "amd-old", "AMD before Zen", PMK_AMD_OLD, NULL, 4 },
 	{ "bulldozer", "Bulldozer to Excavator", PMK_BULLDOZER, NULL, 6 },
 	{ "zen1", "Zen", PMK_ZEN1, "amd64_fam17h_zen1", 6 },
+	{ "rome", "Zen 2 server", PMK_ROME, "amd64_fam17h_zen2", 6 },
 	{ "zen2", "Zen 2", PMK_ZEN2, "amd64_fam17h_zen2", 6 },
 	{ "milan", "Zen 3 server", PMK_MILAN, "amd64_fam19h_zen3", 6 },
 	{ "zen3", "Zen 3", PMK_ZEN3, "amd64_fam19h_zen3", 6 },
@@ -139,35 +140,34 @@ static const struct {
 	const char *name;
 } amd_numbers[] = {
 	{ 0x14ff, "amd-old" }, { 0x15ff, "bulldozer" }, { 0x16ff, "amd-old" }, { 0x172f, "zen1" },
-	{ 0x174f, "zen2" },    { 0x175f, "zen1" },	{ 0x17ff, "zen2" },    { 0x18ff, "zen1" },
-	{ 0x190f, "milan" },   { 0x191f, "zen4" },	{ 0x195f, "zen3" },    { 0x19ff, "zen4" },
-	{ 0x1a4f, "zen5" },    { 0x1a5f, "zen6" },	{ 0x1a7f, "zen5" },    { 0x1acf, "zen6" },
-	{ 0x1ad7, "zen5" },    { 0x1aef, "zen6" },
+	{ 0x173f, "rome" },    { 0x174f, "zen2" },	{ 0x175f, "zen1" },    { 0x17ff, "zen2" },
+	{ 0x18ff, "zen1" },    { 0x190f, "milan" },	{ 0x191f, "zen4" },    { 0x195f, "zen3" },
+	{ 0x19ff, "zen4" },    { 0x1a4f, "zen5" },	{ 0x1a5f, "zen6" },    { 0x1a7f, "zen5" },
+	{ 0x1acf, "zen6" },    { 0x1ad7, "zen5" },	{ 0x1aef, "zen6" },
 };
 
 /* MIDR's implementer, then its part number in the last three digits. */
-static const struct numbers arm_numbers[] = {
-	{ "cortex-a53", { 0x41d03, 0x51801 } },
-	{ "cortex-a55", { 0x41d05, 0x51803, 0x51805 } },
-	{ "cortex-a57", { 0x41d07 } },
-	{ "cortex-a72", { 0x41d08 } },
-	{ "cortex-a75", { 0x41d0a, 0x51802 } },
-	{ "cortex-a76", { 0x41d0b, 0x41d0e, 0x51804 } },
-	{ "cortex-a77", { 0x41d0d } },
-	{ "cortex-a78", { 0x41d41, 0x41d42, 0x41d44, 0x41d4b, 0x41d4c } },
-	{ "cortex-a510", { 0x41d46 } },
-	{ "cortex-a520", { 0x41d80, 0x41d88 } },
-	{ "cortex-a710", { 0x41d47, 0x41d48 } },
-	{ "neoverse-e1", { 0x41d4a, 0x41d06 } },
-	{ "neoverse-n1", { 0x41d0c } },
-	{ "neoverse-n2", { 0x41d49, 0x6dd49 } },
-	{ "neoverse-n3", { 0x41d8e } },
-	{ "neoverse-v1", { 0x41d40 } },
-	{ "neoverse-v2", { 0x41d4f } },
-	{ "neoverse-v3", { 0x41d83, 0x41d84 } },
-	{ "ampereone", { 0xc0ac3, 0xc0ac4 } },
-	{}
-};
+static const struct numbers arm_numbers[] = { { "cortex-a53", { 0x41d03, 0x51801 } },
+					      { "cortex-a55", { 0x41d05, 0x51803, 0x51805 } },
+					      { "cortex-a57", { 0x41d07 } },
+					      { "cortex-a72", { 0x41d08 } },
+					      { "cortex-a75", { 0x41d0a, 0x51802 } },
+					      { "cortex-a76", { 0x41d0b, 0x41d0e, 0x51804 } },
+					      { "cortex-a77", { 0x41d0d } },
+					      { "cortex-a78",
+						{ 0x41d41, 0x41d42, 0x41d44, 0x41d4b, 0x41d4c } },
+					      { "cortex-a510", { 0x41d46 } },
+					      { "cortex-a520", { 0x41d80, 0x41d88 } },
+					      { "cortex-a710", { 0x41d47, 0x41d48 } },
+					      { "neoverse-e1", { 0x41d4a, 0x41d06 } },
+					      { "neoverse-n1", { 0x41d0c } },
+					      { "neoverse-n2", { 0x41d49, 0x6dd49 } },
+					      { "neoverse-n3", { 0x41d8e } },
+					      { "neoverse-v1", { 0x41d40 } },
+					      { "neoverse-v2", { 0x41d4f } },
+					      { "neoverse-v3", { 0x41d83, 0x41d84 } },
+					      { "ampereone", { 0xc0ac3, 0xc0ac4 } },
+					      {} };
 
 const struct pmk_model *pmk_model_find(const char *name)
 {

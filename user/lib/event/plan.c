@@ -107,20 +107,6 @@ static int assign_group(struct planner *planner, unsigned int index)
 	return planner->flags & PMK_EVENTS_MULTI_RUN ? 0 : refuse_crowd(planner, event);
 }
 
-/* A name is a key in JSON, so a repeat of "cycles" becomes "cycles#2". */
-static char *unique_name(const struct planner *planner, unsigned int index)
-{
-	const char *name = planner->events[index].name;
-	unsigned int repeats = 0;
-	char *unique;
-
-	for (unsigned int i = 0; i < index; i++)
-		repeats += !strcmp(planner->events[i].name, name);
-	if (!repeats)
-		return strdup(name);
-	return asprintf(&unique, "%s#%u", name, repeats + 1) < 0 ? NULL : unique;
-}
-
 static int prepare_leader(struct planner *planner, uint64_t period)
 {
 	const struct pmk_event *leader = &planner->events[0];
@@ -162,7 +148,7 @@ static int fill_module_plan(struct pmk_plan *plan, struct planner *planner, unsi
 
 		pmk_event_can_be_exact(event, &planner->cpu, why);
 		run->events[run->nr_events++] = (struct pmk_run_event){
-			.name = unique_name(planner, i),
+			.name = pmk_event_key(&planner->names, i),
 			.rule = pmk_event_rule(event, &planner->cpu),
 			.slot = planner->group_of[i] == group ? planner->slot_of[i] : PMK_NO_SLOT,
 			.core_types = event->core_types,
@@ -207,7 +193,7 @@ static int fill_step_plan(struct pmk_run *run, struct planner *planner)
 		if (kind < 0)
 			return -1;
 		run->events[run->nr_events++] = (struct pmk_run_event){
-			.name = unique_name(planner, i),
+			.name = pmk_event_key(&planner->names, i),
 			.rule = event->is_time ? PMK_RULE_TIME : PMK_RULE_RAW,
 			.slot = event->is_time ? PMK_NO_SLOT : kind,
 			.core_types = BIT(PMK_MAX_CORE_TYPES) - 1,

@@ -18,7 +18,7 @@
 #define SINCE_COUGAR_COVE (PMK_COUGAR_COVE | PMK_INTEL_NEW)
 #define SILVERMONT_TO_SKYMONT PMK_CORE_RANGE(PMK_SILVERMONT, PMK_SKYMONT)
 #define GOLDMONT_TO_DARKMONT PMK_CORE_RANGE(PMK_ATOM, PMK_DARKMONT)
-#define ZEN2_TO_ZEN5 PMK_CORE_RANGE(PMK_ZEN2, PMK_ZEN5)
+#define ZEN2_TO_ZEN5 PMK_CORE_RANGE(PMK_ROME, PMK_ZEN5)
 
 /* clang-format off */
 const struct pmk_portable pmk_portables[] = {
@@ -71,7 +71,7 @@ const struct pmk_portable pmk_portables[] = {
 	{ "atomics",
 	  "Atomic instructions. Arm counts each try of a store-exclusive, and no LSE atomic.",
 	  { { HASWELL_TO_COUGAR_COVE | GOLDMONT_TO_DARKMONT, 0x21d0 },
-	    { PMK_ZEN2 | PMK_MILAN | PMK_ZEN3, 0x0f25 }, { PMK_ZEN5, 0x1f25 },
+	    { PMK_CORE_RANGE(PMK_ROME, PMK_ZEN3), 0x0f25 }, { PMK_ZEN5, 0x1f25 },
 	    { PMK_NEOVERSE, 0x6f } } },
 	{ "failed-atomics",
 	  "Store-exclusives that lost their cache line and had to try again.",
@@ -91,8 +91,8 @@ const struct pmk_portable pmk_portables[] = {
 	  { { GOLDEN_TO_COUGAR_COVE, 0x40ec } } },
 	{ "near-transfers",
 	  "Cache lines taken from another core nearby. Arm counts the lines that it gave up.",
-	  { { HASWELL_TO_COUGAR_COVE, 0x04d2 }, { PMK_ZEN2, 0x0243 }, { ZEN2_TO_ZEN5, 0x0643 },
-	    { PMK_NEOVERSE, 0x48 } } },
+	  { { HASWELL_TO_COUGAR_COVE, 0x04d2 }, { PMK_ROME | PMK_ZEN2, 0x0243 },
+	    { ZEN2_TO_ZEN5, 0x0643 }, { PMK_NEOVERSE, 0x48 } } },
 	{ "remote-transfers",
 	  "Cache lines taken from a core in another socket. Arm counts every access to one.",
 	  { { PMK_HASWELL | PMK_BROADWELL, 0x10d3 }, { SKYLAKE_TO_GOLDEN_COVE, 0x04d3 },
@@ -191,7 +191,9 @@ bool pmk_cpu_implements(const struct pmk_cpu *cpu, unsigned int type, uint64_t c
 /* These have a server's core, but not its events for other sockets. */
 static bool is_for_servers_only(const struct pmk_portable *portable, const struct pmk_model *model)
 {
-	static const char *const clients[] = { "haswell", "broadwell-client", "skylake-client", "icelake-client", "alderlake", "meteorlake" };
+	static const char *const clients[] = { "haswell",	 "broadwell-client",
+					       "skylake-client", "icelake-client",
+					       "alderlake",	 "meteorlake" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(clients); i++)
 		if (!strcmp(model->name, clients[i]))

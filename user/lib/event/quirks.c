@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What single CPUs get wrong or cannot do, as data. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "error.h"
 #include "event/quirks.h"
@@ -51,6 +52,8 @@ static const struct pmk_erratum errata[] = {
 	{ "SpecLockMap", PMK_ERRATUM_HANDLED, AMD_EVENTS(PMK_ZEN, 0xc0, 0xd1),
 	  "work undone after a locked instruction stays counted, so pmk turns that speculation off" },
 	{ "AMD 990", PMK_ERRATUM_INEXACT, AMD_EVENTS(PMK_ZEN1, 0xc0, 0xc9),
+	  "retirement events can overcount, rarely" },
+	{ "AMD 1291", PMK_ERRATUM_INEXACT, AMD_EVENTS(PMK_ROME, 0xc0, 0xd1),
 	  "retirement events can overcount, rarely" },
 	{ "AMD 1292", PMK_ERRATUM_INEXACT, AMD_EVENTS(PMK_MILAN, 0xc0, 0xd1),
 	  "retirement events can overcount, rarely" },
@@ -168,6 +171,14 @@ const struct pmk_erratum *pmk_erratum_next(const struct pmk_erratum *previous, e
 		if (matches(&errata[i].match, core, config))
 			return &errata[i];
 	return NULL;
+}
+
+bool pmk_names_erratum(const char *word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(errata); i++)
+		if (strstr(errata[i].id, word))
+			return true;
+	return false;
 }
 
 int pmk_check_period(enum pmk_core core, uint64_t config, uint64_t period)

@@ -33,6 +33,9 @@ struct pmk_erratum {
 const struct pmk_erratum *pmk_erratum_next(const struct pmk_erratum *previous, enum pmk_core core,
 					   uint64_t config);
 
+/* Whether @word is part of some erratum's id. */
+bool pmk_names_erratum(const char *word);
+
 /* Fails if an erratum forbids sampling @config with that period. */
 int pmk_check_period(enum pmk_core core, uint64_t config, uint64_t period);
 

@@ -261,9 +261,8 @@ static int check_raw_code(struct parser *parser)
 	bool implemented = pmk_cpu_implements(parser->cpu, parser->type, identity);
 	char hint[512];
 
-	if (implemented &&
-	    (is_portable(parser) ||
-	     pmk_is_offcore(model->core, identity) || pmk_vendor_defines(model, identity)))
+	if (implemented && (is_portable(parser) || pmk_is_offcore(model->core, identity) ||
+			    pmk_vendor_defines(model, identity)))
 		return 0;
 
 	parser->unchecked = true;
@@ -326,18 +325,6 @@ static int parse_for_type(struct pmk_event *event, const struct pmk_cpu *cpu, un
 	return 0;
 }
 
-/* perf's name= term */
-static void take_given_name(struct pmk_event *event)
-{
-	char *term = strstr(event->name, ",name=") ?: strstr(event->name, "/name=");
-	size_t length = term ? strcspn(term + 6, ",/") : 0;
-
-	if (!length)
-		return;
-	memmove(event->name, term + 6, length);
-	event->name[length] = '\0';
-}
-
 int pmk_event_parse(struct pmk_event *event, const char *text, const struct pmk_cpu *cpu,
 		    bool force_raw)
 {
@@ -357,7 +344,7 @@ int pmk_event_parse(struct pmk_event *event, const char *text, const struct pmk_
 		parse_for_type(event, cpu, type, force_raw);
 	if (!event->core_types)
 		return pmk_fail("event '%s': %s", text, pmk_error());
-	take_given_name(event);
+	pmk_event_given_name(event->name, text);
 	return 0;
 }
 

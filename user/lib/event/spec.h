@@ -27,6 +27,12 @@ struct pmk_event_names {
 /* Splits at the commas outside perf's pmu/terms/ and drops blanks and a group's braces. */
 int pmk_event_split(struct pmk_event_names *names, const char *list);
 
+/* What perf's name= term calls the event @text, or else @text itself. */
+void pmk_event_given_name(char name[PMK_MAX_EVENT_NAME], const char *text);
+
+/* The same, as a key in the output: a repeat of "cycles" is "cycles#2". Free it. */
+char *pmk_event_key(const struct pmk_event_names *names, unsigned int index);
+
 int pmk_event_parse(struct pmk_event *event, const char *text, const struct pmk_cpu *cpu,
 		    bool force_raw);
 

@@ -47,3 +47,27 @@ int pmk_event_split(struct pmk_event_names *names, const char *list)
 		return -1;
 	return names->count ? 0 : pmk_fail("the event list is empty; name one, as in -e branches");
 }
+
+void pmk_event_given_name(char name[PMK_MAX_EVENT_NAME], const char *text)
+{
+	const char *term = strstr(text, ",name=") ?: strstr(text, "/name=");
+	size_t length = term ? strcspn(term + 6, ",/") : 0;
+
+	snprintf(name, PMK_MAX_EVENT_NAME, "%.*s", (int)(length ?: strlen(text)),
+		 length ? term + 6 : text);
+}
+
+char *pmk_event_key(const struct pmk_event_names *names, unsigned int index)
+{
+	char name[PMK_MAX_EVENT_NAME], other[PMK_MAX_EVENT_NAME], *key;
+	unsigned int repeats = 0;
+
+	pmk_event_given_name(name, names->names[index]);
+	for (unsigned int i = 0; i < index; i++) {
+		pmk_event_given_name(other, names->names[i]);
+		repeats += !strcmp(other, name);
+	}
+	if (!repeats)
+		return strdup(name);
+	return asprintf(&key, "%s#%u", name, repeats + 1) < 0 ? NULL : key;
+}

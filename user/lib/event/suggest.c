@@ -61,12 +61,13 @@ static unsigned int edit_distance(const char *typed, const char *name)
 		row[i] = i;
 	for (; *name; name++) {
 		unsigned int diagonal = row[0]++;
+		int letter = tolower(*name);
 
 		if (*name == ':')
 			best = row[length] + 1;
 		for (size_t i = 1; i <= length; i++) {
-			unsigned int change = diagonal + (tolower((unsigned char)typed[i - 1]) !=
-							  tolower(*name));
+			unsigned int change = diagonal +
+					      (tolower((unsigned char)typed[i - 1]) != letter);
 
 			diagonal = row[i];
 			row[i] = MIN(change, MIN(row[i], row[i - 1]) + 1);
@@ -104,15 +105,20 @@ static void consider_code(const struct pmk_vendor_event *event, void *context)
 {
 	struct search *search = context;
 	enum pmk_core core = search->model->core;
-	uint64_t config = event->encoding.config, difference = config ^ search->config;
 	char text[sizeof(search->best[0].text)];
+	struct pmk_encoding encoding;
+	uint64_t config, difference;
 	char code[32];
 
+	if (pmk_vendor_encode(search->model, event->name, &encoding))
+		return;
+	config = encoding.config;
+	difference = config ^ search->config;
 	snprintf(code, sizeof(code), "(r%04" PRIx64 ")", config);
 	for (unsigned int i = 0; i < search->count; i++)
 		if (strstr(search->best[i].text, code))
 			return;
-	if (config & ~pmk_identity_fields(core) || event->encoding.extra)
+	if (config & ~pmk_identity_fields(core) || encoding.extra)
 		return;
 	snprintf(text, sizeof(text), "%s %s", event->name, code);
 	consider(search,

@@ -206,18 +206,18 @@ void pmk_vendor_for_each(const struct pmk_model *model,
 
 		if (!get_event(i, &event))
 			continue;
+		found.code = event.code;
 		for (int j = 0; j < event.nattrs; j++) {
 			if (!get_umask(i, j, &umask))
 				continue;
 			has_umasks = true;
 			snprintf(found.name, sizeof(found.name), "%s:%s", event.name, umask.name);
 			found.meaning = umask.desc;
-			if (!pmk_vendor_encode(model, found.name, &found.encoding))
-				visit(&found, context);
+			visit(&found, context);
 		}
 		snprintf(found.name, sizeof(found.name), "%s", event.name);
 		found.meaning = event.desc;
-		if (!has_umasks && !pmk_vendor_encode(model, found.name, &found.encoding))
+		if (!has_umasks)
 			visit(&found, context);
 	}
 }

@@ -16,7 +16,7 @@ struct pmk_encoding {
 struct pmk_vendor_event {
 	char name[PMK_MAX_EVENT_NAME]; /* EVENT or EVENT:UMASK */
 	const char *meaning;
-	struct pmk_encoding encoding;
+	uint64_t code; /* that of the event, which a few masks change */
 };
 
 /* Whether the installed libpfm4 has a table for @model. */
@@ -29,6 +29,7 @@ int pmk_vendor_encode(const struct pmk_model *model, const char *name,
 /* Whether the table has @config's event with that mask, or with masks that add up to it. */
 bool pmk_vendor_defines(const struct pmk_model *model, uint64_t config);
 
+/* Encoding is what takes the time, so @visit does it if need be. It fails for a few. */
 void pmk_vendor_for_each(const struct pmk_model *model,
 			 void (*visit)(const struct pmk_vendor_event *event, void *context),
 			 void *context);

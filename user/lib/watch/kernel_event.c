@@ -88,6 +88,8 @@ bool pmk_kernel_event_read(struct pmk_kernel_event *event, int cpu, uint64_t *co
 		if (cpu >= 0 && event->counters[i].cpu != cpu)
 			continue;
 		any = true;
+		if (event->is_level)
+			event->counters[i].last[COUNT] = 0;
 		whole &= read_counter(&event->counters[i], count);
 	}
 	return any && whole;

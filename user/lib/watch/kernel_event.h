@@ -24,6 +24,7 @@ struct pmk_kernel_counter {
 
 struct pmk_kernel_event {
 	double scale; /* 0 for a plain count */
+	bool is_level; /* such as a temperature, which does not add up over time */
 	char unit[32];
 	size_t nr_sources;
 	struct pmk_source *sources;

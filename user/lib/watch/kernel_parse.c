@@ -114,6 +114,8 @@ static int apply_term(struct pmk_kernel_event *event, struct perf_event_attr *at
 {
 	char line[256], *fields = line;
 
+	if (!strncmp(term, "name=", 5))
+		return 0;
 	if (pmk_read_line(line, sizeof(line), "%s/events/%s", pmu, term))
 		return apply_field(attr, pmu, term);
 	for (char *field; (field = strsep(&fields, ","));)
@@ -121,6 +123,8 @@ static int apply_term(struct pmk_kernel_event *event, struct perf_event_attr *at
 			return -1;
 	if (!pmk_read_line(line, sizeof(line), "%s/events/%s.scale", pmu, term))
 		event->scale = strtod(line, NULL);
+	if (!pmk_read_line(line, sizeof(line), "%s/events/%s.snapshot", pmu, term))
+		event->is_level = *line == '1';
 	pmk_read_line(event->unit, sizeof(event->unit), "%s/events/%s.unit", pmu, term);
 	return 0;
 }
@@ -148,9 +152,10 @@ static int parse_pmu_event(struct pmk_kernel_event *event, char *text)
 
 	if (!*name || !text || *text || !*terms)
 		return pmk_fail("write it as pmu/terms/, with nothing after the last slash");
-	snprintf(pattern, sizeof(pattern), "%s/{,uncore_}%s{,_[0-9],_[0-9][0-9]}", pmk_pmu_folder,
-		 name);
-	if (glob(pattern, GLOB_BRACE, NULL, &found))
+	snprintf(pattern, sizeof(pattern), "%s/{,uncore_}%s{,_[0-9],_[0-9][0-9],_[0-9][0-9][0-9]}",
+		 pmk_pmu_folder, name);
+	/* Each pair of braces would double the search. */
+	if (strchr(name, '{') || glob(pattern, GLOB_BRACE, NULL, &found))
 		return pmk_fail("this machine has no PMU '%s'; %s lists those that it has", name,
 				pmk_pmu_folder);
 	for (size_t i = 0; i < found.gl_pathc; i++)
@@ -159,21 +164,31 @@ static int parse_pmu_event(struct pmk_kernel_event *event, char *text)
 	return 0;
 }
 
+/* A hybrid's PMUs keep their names when all the cores are of one type. */
+static const char *core_pmus(const struct pmk_cpu *cpu, unsigned int type)
+{
+	if (cpu->models[type]->core & PMK_ARM)
+		return PMK_ARM_PMUS;
+	if (cpu->models[type]->core & PMK_E_CORES)
+		return cpu->nr_types > 1 ? "{cpu_atom,cpu_lowpower}" : "{cpu,cpu_atom}";
+	return cpu->nr_types > 1 ? "cpu_core" : "{cpu,cpu_core}";
+}
+
 static int add_core_source(struct pmk_kernel_event *event, const struct pmk_event *core_event,
 			   const struct pmk_cpu *cpu, unsigned int type)
 {
-	const char *hybrid_pmu = cpu->models[type]->core & PMK_E_CORES ? "cpu_atom" : "cpu_core";
 	glob_t found __cleanup(globfree) = {};
 	struct pmk_source *source;
 	char pattern[PATH_MAX];
 
-	snprintf(pattern, sizeof(pattern), "%s/%s", pmk_pmu_folder,
-		 cpu->nr_types > 1 ? hybrid_pmu : "{cpu,armv[89]*}");
+	snprintf(pattern, sizeof(pattern), "%s/%s", pmk_pmu_folder, core_pmus(cpu, type));
 	if (glob(pattern, GLOB_BRACE, NULL, &found))
 		return pmk_fail(
 			"this machine has no PMU to count it; watch context-switches, page-faults or msr/tsc/");
 
 	for (size_t i = 0; i < found.gl_pathc; i++) {
+		if (cpu->models[type]->core & PMK_ARM && i != type)
+			continue;
 		source = add_source(event, found.gl_pathv[i]);
 		if (!source)
 			return -1;
