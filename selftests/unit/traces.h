@@ -256,6 +256,16 @@ static inline void write_program(const char *path, uint8_t build)
 	write_file(path, &program, sizeof(program));
 }
 
+/* The unit of a snapshot, which has up to @depth elements in doubt. */
+static inline void write_unit(const char *type, uint32_t config, uint32_t depth)
+{
+	write_text("etm.ini",
+		   "[device]\nname=etm\nclass=trace_source\ntype=%s\n[regs]\n"
+		   "TRCCONFIGR(id:0x4)=%#x\nTRCTRACEIDR(0x10)=%#x\nTRCIDR0=%#x\nTRCIDR1=%#x\n"
+		   "TRCIDR2=%#x\nTRCIDR8=%#x\nTRCDEVARCH=0x47705a13\n",
+		   type, config, UNIT_ID, UNIT_IDR0, UNIT_IDR1, UNIT_IDR2, depth);
+}
+
 /* Makes the current folder a snapshot of the file "program". Frees @trace. */
 static inline void write_snapshot(struct bytes *trace, const char *format)
 {
@@ -265,11 +275,7 @@ static inline void write_snapshot(struct bytes *trace, const char *format)
 		   "[device]\nname=cpu\nclass=core\ntype=Cortex-A53\n"
 		   "[dump]\nfile=program\naddress=%#x\nlength=%#x\n",
 		   BASE, CODE_END - BASE);
-	write_text("etm.ini",
-		   "[device]\nname=etm\nclass=trace_source\ntype=ETM4\n[regs]\n"
-		   "TRCCONFIGR(id:0x4)=0x1\nTRCTRACEIDR(0x10)=%#x\nTRCIDR0=%#x\nTRCIDR1=%#x\n"
-		   "TRCIDR2=%#x\n",
-		   UNIT_ID, UNIT_IDR0, UNIT_IDR1, UNIT_IDR2);
+	write_unit("ETM4", 1, 0);
 	write_text("trace.ini",
 		   "[trace_buffers]\nbuffers=buffer0\n[buffer0]\nname=etb\nfile=trace.bin\n"
 		   "format=%s\n[source_buffers]\netm=etb\n[core_trace_sources]\ncpu=etm\n",

@@ -439,7 +439,7 @@ static bool synchronize(struct pmk_fast *fast, const ocsd_etmv4_i_pkt *packet)
 	if (fast->state != PMK_WAIT_INFO || packet->type != ETM4_PKT_I_TRACE_INFO)
 		return true;
 	fast->state = PMK_FOLLOWING;
-	return !packet->pkt_valid.bits.spec_depth_valid || !packet->curr_spec_depth;
+	return !packet->curr_spec_depth;
 }
 
 static void __attribute__((noinline))

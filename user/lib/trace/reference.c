@@ -85,9 +85,8 @@ static bool is_made_up(const struct pmk_reference *state, ocsd_trc_index_t index
 
 static void refuse_q_elements(struct pmk_stream *stream)
 {
-	const uint32_t enabled = 3 << 13;
-
-	if (pmk_opencsd.get_version() >= Q_ELEMENTS_VERSION || !(stream->unit.config & enabled))
+	if (pmk_opencsd.get_version() >= Q_ELEMENTS_VERSION ||
+	    !(stream->unit.config & TRCCONFIGR_QE))
 		return;
 	pmk_fail(
 		"this trace has Q elements, which OpenCSD %s misreads; decode it with OpenCSD 1.5.5 or later",
@@ -95,11 +94,17 @@ static void refuse_q_elements(struct pmk_stream *stream)
 	stream->flow.trace->failed = true;
 }
 
-/* A unit that does not speculate has nothing to take back. OpenCSD 1.3.3 can crash if it tries. */
-static bool is_impossible(const struct pmk_stream *stream, const ocsd_etmv4_i_pkt *packet)
+/* Until it has synchronized, the decoder ignores packets. */
+static bool is_possible(struct pmk_stream *stream, const ocsd_etmv4_i_pkt *packet)
 {
-	return packet->type >= ETM4_PKT_I_CANCEL_F1 && packet->type <= ETM4_PKT_I_CANCEL_F3 &&
-	       !stream->unit.idr[8] && stream->reference.following;
+	const struct pmk_reference *state = &stream->reference;
+
+	if (!state->following)
+		return !state->had_async || packet->type != ETM4_PKT_I_TRACE_INFO ||
+		       pmk_speculation_start(&stream->speculation, packet);
+	if (packet->type == ETM4_PKT_I_Q && !(stream->unit.config & TRCCONFIGR_QE))
+		return false;
+	return pmk_speculation_add(&stream->speculation, packet);
 }
 
 /* The decoder gets each packet after its monitor, and once reset it ignores this one. */
@@ -126,10 +131,12 @@ void pmk_reference_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_i
 		if (((const ocsd_etmv3_pkt *)data)->type == ETM3_PKT_NOTSYNC)
 			pmk_stream_skipped(stream, PMK_GAP_UNSYNCED, bytes, size);
 	} else {
+		bool possible = is_possible(stream, packet);
+
 		track_address(&stream->reference, packet, index);
 		if (packet->type == ETM4_PKT_I_Q)
 			refuse_q_elements(stream);
-		if (is_impossible(stream, packet))
+		if (!possible)
 			drop_packet(stream, index);
 		else if (packet->type > ETM4_PKT_I_ASYNC && !is_muted(stream, index))
 			pmk_stream_watch(stream, packet, bytes, size);

@@ -10,6 +10,7 @@
 
 /* OCSD_MEM_SPACE_ANY, in the headers of 1.3.3, lacks the spaces that later versions add. */
 #define ANY_SPACE 0xff
+#define TRCIDR0_COMMTRANS BIT(30)
 #define DEVARCH_ETE 0x5a13
 #define PADDING_IGNORE 0x70
 
@@ -114,6 +115,12 @@ struct pmk_stream *pmk_stream_new(struct pmk_trace *trace, const struct pmk_unit
 {
 	struct pmk_stream *stream;
 
+	if (unit->idr[8] > PMK_MAX_SPECULATION) {
+		pmk_fail(
+			"trace unit %#x claims to speculate %u elements deep, past the limit of %d; check its TRCIDR8",
+			unit->id, unit->idr[8], PMK_MAX_SPECULATION);
+		return NULL;
+	}
 	if (pmk_opencsd_load())
 		return NULL;
 	stream = calloc(1, sizeof(*stream));
@@ -122,6 +129,8 @@ struct pmk_stream *pmk_stream_new(struct pmk_trace *trace, const struct pmk_unit
 		return NULL;
 	}
 	stream->unit = *unit;
+	stream->speculation.max_depth = unit->idr[8];
+	stream->speculation.counts_transactions = !(unit->idr[0] & TRCIDR0_COMMTRANS);
 	stream->flow.trace = trace;
 	stream->flow.source.id = unit->id;
 	return stream;

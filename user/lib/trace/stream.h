@@ -5,6 +5,7 @@
 
 #include "trace/flow.h"
 #include "trace/opencsd.h"
+#include "trace/speculation.h"
 
 /* The most that one call feeds to OpenCSD. */
 #define PMK_STREAM_CHUNK (64 << 10)
@@ -12,6 +13,7 @@
 
 #define TRCCONFIGR_CID BIT(6)
 #define TRCCONFIGR_VMID BIT(7)
+#define TRCCONFIGR_QE (3 << 13)
 #define TRCCONFIGR_VMIDOPT BIT(15)
 
 enum pmk_protocol {
@@ -82,6 +84,7 @@ struct pmk_stream {
 
 	dcd_tree_handle_t packet_tree; /* NULL if the fast path does not cover the unit */
 	dcd_tree_handle_t full_tree; /* made when it is first needed */
+	struct pmk_speculation speculation; /* the full decoder's */
 	bool on_fast_path;
 	bool started;
 	ocsd_trc_index_t index; /* of the next byte */
@@ -102,6 +105,11 @@ int pmk_stream_feed(struct pmk_stream *stream, const uint8_t *bytes, size_t size
 int pmk_stream_end(struct pmk_stream *stream);
 /* The same, with trace lost in between. */
 int pmk_stream_lose(struct pmk_stream *stream, enum pmk_gap gap);
+
+static inline bool pmk_stream_was_fed(const struct pmk_stream *stream)
+{
+	return stream->packet_tree || stream->full_tree;
+}
 
 /* For the two decoders. */
 void pmk_stream_context(struct pmk_stream *stream, const uint32_t *context_id, const uint32_t *vmid,
