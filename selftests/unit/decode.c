@@ -291,6 +291,33 @@ TEST_F(snapshot, ini_files_read_the_same_however_they_were_saved)
 	EXPECT_REFUSAL("at most 1 MiB");
 }
 
+TEST_F(snapshot, dumps_may_share_the_name_of_their_section)
+{
+	put_loop(&self->trace, 1, 0);
+	write_snapshot(&self->trace, "source_data");
+	write_text("cpu.ini", "[device]\nname=cpu\n"
+			      "[dump]\nfile=program\naddress=0x4005a0\noffset=0x5a0\nlength=8\n"
+			      "[dump]\naddress=0x400880\noffset=0x880\nfile='program'\n");
+	EXPECT_STREQ(CALL RETURN, DECODE(".", "branches"));
+	EXPECT_STREQ("", result.messages);
+
+	write_text("cpu.ini", "[device]\nname=cpu\n[dump]\nfile=program\naddress=0x400000\n"
+			      "[dump]\nfile=program\n");
+	DECODE(".", "branches");
+	EXPECT_REFUSAL("has no address in its [dump]");
+}
+
+TEST_F(snapshot, each_buffer_is_decoded_once)
+{
+	put_loop(&self->trace, 1, 0);
+	write_snapshot(&self->trace, "source_data");
+	write_text("trace.ini", "[trace_buffers]\nbuffers=a, b, A\n"
+				"[a]\nname=etb\nfile=trace.bin\nformat=source_data\n"
+				"[b]\nname=etr\nfile=trace.bin\nformat=source_data\n"
+				"[source_buffers]\netm=etb\n");
+	EXPECT_STREQ(CALL RETURN, DECODE(".", "branches"));
+}
+
 TEST_F(snapshot, names_stay_text)
 {
 	struct program program;

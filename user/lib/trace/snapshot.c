@@ -15,6 +15,7 @@
 
 #define MAX_DEVICES 1024
 #define MAX_DUMPS 4096
+#define SEPARATORS ", \t"
 
 struct device {
 	struct pmk_ini ini;
@@ -66,23 +67,27 @@ static struct device *find_device(const struct snapshot *snapshot, const char *n
 	return NULL;
 }
 
-static int map_dump(struct snapshot *snapshot, struct pmk_space *space, const struct pmk_ini *ini,
-		    const struct pmk_ini_entry *file)
+/* @ini is one section, for several may have the same name. */
+static int map_dump(struct snapshot *snapshot, struct pmk_space *space, const struct pmk_ini *ini)
 {
+	const char *section = ini->entries->section;
+	const char *file = pmk_ini_find(ini, section, "file");
 	uint64_t address = 0, offset = 0, length = 0;
 	struct pmk_image *image;
 	char path[PATH_MAX];
 	struct stat status;
 
+	if (strncasecmp(section, "dump", 4) || !file)
+		return 0;
 	if (++snapshot->nr_dumps > MAX_DUMPS)
 		return pmk_fail("%s has more than %d dumps of memory, which is the limit",
 				snapshot->folder, MAX_DUMPS);
-	if (!pmk_ini_need(ini, file->section, "address") ||
-	    pmk_ini_number(ini, file->section, "address", &address) ||
-	    pmk_ini_number(ini, file->section, "offset", &offset) ||
-	    pmk_ini_number(ini, file->section, "length", &length))
+	if (!pmk_ini_need(ini, section, "address") ||
+	    pmk_ini_number(ini, section, "address", &address) ||
+	    pmk_ini_number(ini, section, "offset", &offset) ||
+	    pmk_ini_number(ini, section, "length", &length))
 		return -1;
-	pmk_ini_path(path, snapshot->folder, file->value);
+	pmk_ini_path(path, snapshot->folder, file);
 	if (!length && !stat(path, &status) && (uint64_t)status.st_size > offset)
 		length = status.st_size - offset;
 	image = pmk_images_get(&snapshot->trace->images, path, NULL);
@@ -96,13 +101,11 @@ static int map_dump(struct snapshot *snapshot, struct pmk_space *space, const st
 static int map_dumps(struct snapshot *snapshot, const struct device *device, uint64_t number)
 {
 	struct pmk_space *space = pmk_trace_space(snapshot->trace, number);
-	const struct pmk_ini *ini = &device->ini;
+	struct pmk_ini section;
 
-	for (size_t i = 0; space && i < ini->count; i++) {
-		const struct pmk_ini_entry *entry = &ini->entries[i];
-
-		if (!strncasecmp(entry->section, "dump", 4) && !strcasecmp(entry->key, "file") &&
-		    map_dump(snapshot, space, ini, entry))
+	for (size_t i = 0; space && i < device->ini.count; i += section.count) {
+		section = pmk_ini_section(&device->ini, i);
+		if (map_dump(snapshot, space, &section))
 			return -1;
 	}
 	return space ? 0 : -1;
@@ -317,6 +320,17 @@ static int decode_buffer(struct snapshot *snapshot, const char *section)
 		name, ini->path, format);
 }
 
+/* Whether @word is among those in the first @size bytes of @list. */
+static bool is_listed(const char *list, size_t size, const char *word)
+{
+	for (size_t at = 0, length; at < size; at += length + 1) {
+		length = strcspn(list + at, SEPARATORS);
+		if (length == strlen(word) && !strncasecmp(list + at, word, length))
+			return true;
+	}
+	return false;
+}
+
 static int decode_buffers(struct snapshot *snapshot)
 {
 	const char *list = pmk_ini_need(&snapshot->metadata, "trace_buffers", "buffers");
@@ -325,8 +339,8 @@ static int decode_buffers(struct snapshot *snapshot)
 
 	if (!copy)
 		return list ? pmk_fail("out of memory") : -1;
-	while ((section = strtok_r(rest, ", \t", &rest)))
-		if (decode_buffer(snapshot, section))
+	while ((section = strtok_r(rest, SEPARATORS, &rest)))
+		if (!is_listed(list, section - copy, section) && decode_buffer(snapshot, section))
 			return -1;
 	if (!snapshot->nr_units && snapshot->trace->buffer)
 		return pmk_fail("there is no buffer '%s' with trace of a core; %s lists them",
@@ -356,7 +370,7 @@ static int decode(struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->nr_devices; i++) {
 		const struct device *device = &snapshot->devices[i];
 
-		if (device->stream && device->stream->index &&
+		if (device->stream && pmk_stream_was_fed(device->stream) &&
 		    pmk_trace_end_part(snapshot->trace, &device->part))
 			return -1;
 	}

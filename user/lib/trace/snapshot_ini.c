@@ -12,6 +12,12 @@
 
 #define MAX_ENTRIES 8192
 
+struct parser {
+	struct pmk_ini *ini;
+	FILE *file;
+	size_t nr_headings;
+};
+
 void pmk_ini_path(char path[PATH_MAX], const char *folder, const char *name)
 {
 	if (name[0] == '/')
@@ -29,7 +35,7 @@ static char *copy_trimmed(const char *text, size_t length)
 		text++;
 	while (length && isspace((unsigned char)text[length - 1]))
 		length--;
-	if (length >= 2 && text[0] == '"' && text[length - 1] == '"')
+	if (length >= 2 && (text[0] == '"' || text[0] == '\'') && text[length - 1] == text[0])
 		return strndup(text + 1, length - 2);
 	return strndup(text, length);
 }
@@ -37,7 +43,8 @@ static char *copy_trimmed(const char *text, size_t length)
 static int add_entry(void *data, const char *section, const char *key, const char *value)
 {
 	const char *bracket = strchr(key, '(');
-	struct pmk_ini *ini = data;
+	const struct parser *parser = data;
+	struct pmk_ini *ini = parser->ini;
 	struct pmk_ini_entry *entry;
 
 	/* inih also ends a key at a colon, as in "TRCIDR0(id:0x78)=1". */
@@ -48,6 +55,7 @@ static int add_entry(void *data, const char *section, const char *key, const cha
 	if (ini->count == MAX_ENTRIES || pmk_array_grow(&ini->entries, ini->count, sizeof(*entry)))
 		return false;
 	entry = &ini->entries[ini->count++];
+	entry->heading = parser->nr_headings;
 	entry->section = copy_trimmed(section, strlen(section));
 	entry->key = copy_trimmed(key, strcspn(key, "("));
 	entry->value = copy_trimmed(value, strlen(value));
@@ -58,8 +66,10 @@ static int add_entry(void *data, const char *section, const char *key, const cha
  * Gives inih each line bare. It would take an indented one to continue the
  * last, and knows neither a lone CR nor a # comment after a value.
  */
-static char *read_line(char *line, int size, void *file)
+static char *read_line(char *line, int size, void *data)
 {
+	struct parser *parser = data;
+	FILE *file = parser->file;
 	bool in_comment = false;
 	int c, length = 0;
 
@@ -69,6 +79,7 @@ static char *read_line(char *line, int size, void *file)
 			line[length++] = (char)c;
 	}
 	line[length] = '\0';
+	parser->nr_headings += line[0] == '[';
 	/* A line that does not fit becomes one that inih refuses. */
 	if (length == size - 1)
 		snprintf(line, size, "?");
@@ -82,12 +93,13 @@ static char *read_line(char *line, int size, void *file)
 
 static int parse(struct pmk_ini *ini, FILE *file)
 {
+	struct parser parser = { ini, file, 0 };
 	int first = getc(file), line;
 
 	if (first == 0xff || first == 0xfe)
 		return pmk_fail("%s is in UTF-16; save it as UTF-8", ini->path);
 	ungetc(first, file);
-	line = ini_parse_stream(read_line, file, add_entry, ini);
+	line = ini_parse_stream(read_line, &parser, add_entry, &parser);
 	if (ini->count == MAX_ENTRIES)
 		return pmk_fail("%s has %d settings or more, which is past the limit", ini->path,
 				MAX_ENTRIES);
@@ -129,6 +141,16 @@ void pmk_ini_release(struct pmk_ini *ini)
 	}
 	free(ini->entries);
 	free(ini->path);
+}
+
+struct pmk_ini pmk_ini_section(const struct pmk_ini *ini, size_t first)
+{
+	struct pmk_ini section = { ini->path, &ini->entries[first], 1 };
+
+	while (first + section.count < ini->count &&
+	       section.entries[section.count].heading == section.entries->heading)
+		section.count++;
+	return section;
 }
 
 const char *pmk_ini_find(const struct pmk_ini *ini, const char *section, const char *key)

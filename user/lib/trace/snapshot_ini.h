@@ -14,6 +14,7 @@ struct pmk_ini_entry {
 	char *section;
 	char *key; /* with no "(...)" after it */
 	char *value;
+	size_t heading; /* tells sections of one name apart */
 };
 
 /* A file of a snapshot. Sections and keys match in either case. */
@@ -28,6 +29,9 @@ void pmk_ini_path(char path[PATH_MAX], const char *folder, const char *name);
 
 int pmk_ini_read(struct pmk_ini *ini, const char *folder, const char *name);
 void pmk_ini_release(struct pmk_ini *ini);
+
+/* A view of the entries under one heading, from @first on. It is not to be released. */
+struct pmk_ini pmk_ini_section(const struct pmk_ini *ini, size_t first);
 
 /* NULL if there is none. */
 const char *pmk_ini_find(const struct pmk_ini *ini, const char *section, const char *key);
