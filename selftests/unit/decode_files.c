@@ -67,6 +67,76 @@ TEST_F(files, a_rebuilt_binary_is_refused_by_build_id)
 	EXPECT_HAS(result.messages, "cut short");
 }
 
+/* Its debugging information is not saved, so only what it loads can be compared. */
+TEST_F(files, a_binary_with_no_build_id_is_known_by_its_code)
+{
+	struct {
+		struct program program;
+		uint8_t debugging[8192];
+	} file;
+
+	memset(&file, 1, sizeof(file));
+	make_program(&file.program, 1);
+	file.program.note.n_type = 0;
+	file.program.sections[4] = (Elf64_Shdr){ .sh_type = SHT_PROGBITS,
+						 .sh_offset = sizeof(file.program),
+						 .sh_size = sizeof(file.debugging) };
+	write_file("program", &file, sizeof(file));
+	begin_recording(&self->recording, "run");
+	emit_loop(&self->recording, 0, 0, 1);
+	emit_pass(&self->recording, 0, 0);
+	end_recording(&self->recording);
+	EXPECT_HAS(DECODE("run", "bolt", "program"), "B 400888 4005a0 1 0\n");
+
+	AT(&file.program, CODE_END - 4) = A64_RET;
+	write_file("program", &file, sizeof(file));
+	EXPECT_STREQ("", DECODE("run", "bolt", "program"));
+	EXPECT_REFUSAL("does not match the trace");
+}
+
+TEST_F(files, the_profile_is_of_the_program_whatever_its_name)
+{
+	write_program("quick.sort", 2);
+	write_program("libc.so.6", 3);
+	begin_recording(&self->recording, "run");
+	emit_map(&self->recording, "quick.sort", BASE + BIAS);
+	emit_loop(&self->recording, 0, 0, 2);
+	emit_map(&self->recording, "libc.so.6", BASE + BIAS);
+	emit_loop(&self->recording, 0, 1, 9);
+	emit_pass(&self->recording, 0, 0);
+	end_recording(&self->recording);
+	EXPECT_HAS(DECODE("run", "bolt"), "B 400888 4005a0 2 0\n");
+	EXPECT_HAS(result.messages, "quick.sort; --binary");
+}
+
+/* A short record of a fork takes as much memory as its parent's mappings, until an exec. */
+static void decode_forks(struct recording *recording, bool execs)
+{
+	struct pmk_task_record task = { .parent_pid = PID };
+	struct pmk_map_record map = { .length = 4096 };
+
+	begin_recording(recording, "run");
+	emit_loop(recording, 0, 0, 1);
+	emit_pass(recording, 0, 0);
+	for (int i = 0; i < 16000; i++, map.start += map.length)
+		emit(recording, PMK_RECORD_MAP, bytes_of(&map, sizeof(map), "", 1));
+	for (recording->pid = 1; recording->pid <= 600; recording->pid++) {
+		emit(recording, PMK_RECORD_FORK, bytes_of(&task, sizeof(task), NULL, 0));
+		if (execs)
+			emit(recording, PMK_RECORD_EXEC, bytes_of(&task, sizeof(task), NULL, 0));
+	}
+	end_recording(recording);
+	decode_once("run", &(struct request){ .format = "summary" }, false);
+}
+
+TEST_F(files, inherited_mappings_have_a_limit)
+{
+	decode_forks(&self->recording, true);
+	EXPECT_EQ(0, result.status);
+	decode_forks(&self->recording, false);
+	EXPECT_REFUSAL("which is the limit");
+}
+
 TEST_F(files, passes_interleave_and_migrate)
 {
 	struct recording *recording = &self->recording;

@@ -215,6 +215,7 @@ int pmk_space_copy(struct pmk_space *copy, const struct pmk_space *space)
 			return -1;
 		copy->placements[copy->count] = space->placements[copy->count];
 	}
+	copy->inherited = copy->count;
 	return 0;
 }
 

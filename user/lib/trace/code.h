@@ -97,6 +97,7 @@ struct pmk_placement {
 struct pmk_space {
 	struct pmk_placement *placements;
 	size_t count;
+	size_t inherited; /* what @count was at the fork */
 };
 
 /* Replaces whatever was there. */

@@ -63,6 +63,22 @@ static int is_dump_of(const struct pmk_code *code, const struct pmk_binary *bina
 	return found;
 }
 
+/* A saved copy has zeros for its debugging information, so only what is loaded counts. */
+static bool is_copy_of(const struct pmk_image *image, const struct pmk_binary *binary)
+{
+	if (!image->binary || image->size != binary->size)
+		return false;
+	for (size_t i = 0; i < binary->nr_segments; i++) {
+		const Elf64_Phdr *segment = &binary->segments[i];
+		uint64_t offset = MIN(segment->p_offset, image->size);
+
+		if (memcmp(image->bytes + offset, binary->bytes + offset,
+			   MIN(segment->p_filesz, image->size - offset)))
+			return false;
+	}
+	return binary->nr_segments;
+}
+
 int pmk_image_is(const struct pmk_image *image, const struct pmk_binary *binary)
 {
 	struct pmk_image known = *image;
@@ -78,7 +94,7 @@ int pmk_image_is(const struct pmk_image *image, const struct pmk_binary *binary)
 		return strcmp(image->name, binary->name) ?
 			       0 :
 			       pmk_image_refuse(&known, binary->path, &id);
-	if (image->size == binary->size && !memcmp(image->bytes, binary->bytes, image->size))
+	if (is_copy_of(image, binary))
 		return 1;
 	pmk_hash_for_each(slot, &image->codes) {
 		if (image->is_dump && !found)

@@ -52,19 +52,6 @@ static inline char *pmk_hex(char *text, uint64_t value)
 	return text + digits;
 }
 
-/* Room for a short line, which ends with pmk_writer_commit(). */
-static inline char *pmk_writer_reserve(struct pmk_writer *writer, size_t size)
-{
-	if (writer->used + size > PMK_WRITER_SIZE)
-		pmk_writer_drain(writer);
-	return writer->buffer + writer->used;
-}
-
-static inline void pmk_writer_commit(struct pmk_writer *writer, const char *end)
-{
-	writer->used = end - writer->buffer;
-}
-
 /* findings.c: what a decoding has shown about its input. */
 uint64_t pmk_image_instructions(const struct pmk_image *image);
 /* 1 if @image is @binary or a dump of it, 0 if it is something else; fails if another build. */

@@ -46,9 +46,9 @@ static void put_entry(struct pmk_writer *writer, struct entry *entry)
 		text = pmk_hex(mempcpy(text, "/0x", 3), entry->to);
 		entry->length = (char *)mempcpy(text, "/P/-/-/0 ", 9) - entry->text;
 	}
-	text = pmk_writer_reserve(writer, ENTRY_SIZE);
+	text = pmk_reserve(writer, ENTRY_SIZE);
 	memcpy(text, entry->text, sizeof(entry->text));
-	pmk_writer_commit(writer, text + entry->length);
+	pmk_commit(writer, text + entry->length);
 }
 
 static void put_stack(struct brstack *brstack, struct stack *stack, uint64_t ip)
@@ -61,8 +61,8 @@ static void put_stack(struct brstack *brstack, struct stack *stack, uint64_t ip)
 	if (!stack->count)
 		return;
 	length = pmk_hex(digits, ip) - digits;
-	text = memset(pmk_writer_reserve(writer, IP_WIDTH + 1), ' ', IP_WIDTH + 1);
-	pmk_writer_commit(writer, mempcpy(text + IP_WIDTH + 1 - length, digits, length));
+	text = memset(pmk_reserve(writer, IP_WIDTH + 1), ' ', IP_WIDTH + 1);
+	pmk_commit(writer, mempcpy(text + IP_WIDTH + 1 - length, digits, length));
 	for (size_t i = 0, at = stack->newest; i < stack->count; i++, at = (at ?: depth) - 1)
 		put_entry(writer, &stack->entries[at]);
 	pmk_put_char(writer, '\n');

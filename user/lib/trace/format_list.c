@@ -10,7 +10,7 @@
 
 static char *put_numbers(struct pmk_writer *writer, unsigned int id, uint64_t a, uint64_t b)
 {
-	char *text = pmk_hex(pmk_writer_reserve(writer, MAX_NUMBERS), id);
+	char *text = pmk_hex(pmk_reserve(writer, MAX_NUMBERS), id);
 
 	*text++ = ' ';
 	text = pmk_hex(text, a);
@@ -31,7 +31,7 @@ static int write_ranges(struct pmk_trace_sink *sink, struct pmk_source *source,
 		*text++ = ' ';
 		*text++ = range->flags & PMK_RANGE_EXECUTED ? 'E' : 'N';
 		*text++ = '\n';
-		pmk_writer_commit(writer, text);
+		pmk_commit(writer, text);
 	}
 	return pmk_writer_check(writer);
 }
@@ -90,8 +90,7 @@ static int write_branch(struct pmk_trace_sink *sink, struct pmk_source *source,
 
 	if (!leg->branched)
 		return 0;
-	pmk_writer_commit(writer,
-			  put_numbers(writer, source->id, leg->last.address, leg->target.address));
+	pmk_commit(writer, put_numbers(writer, source->id, leg->last.address, leg->target.address));
 	if (put_name(branches, &leg->last) || put_name(branches, &leg->target))
 		return -1;
 	pmk_put_char(writer, '\n');

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How often each leg and each branch of one binary ran, as three optimizers read it. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "error.h"
@@ -89,7 +90,12 @@ static bool is_library(const struct pmk_image *image)
 {
 	if (!image->is_dump && (image->path[0] != '/' || image->path[1] == '/'))
 		return true;
-	return strstr(image->name, ".so");
+	for (const char *end = image->name; (end = strstr(end, ".so"));) {
+		end += strlen(".so");
+		if (!isalpha((unsigned char)*end))
+			return true;
+	}
+	return false;
 }
 
 /* The program that ran most; a library only if no program ran. */
@@ -210,9 +216,9 @@ static void put_rows(struct pmk_writer *writer, const struct rows *rows,
 		pmk_put_format(writer, "%zu\n", rows->count);
 	for (const struct row *row = rows->rows; row != rows->rows + rows->count; row++) {
 		pmk_put(writer, layout->words[0]);
-		pmk_writer_commit(writer, pmk_hex(pmk_writer_reserve(writer, 16), row->from));
+		pmk_commit(writer, pmk_hex(pmk_reserve(writer, 16), row->from));
 		pmk_put(writer, layout->words[1]);
-		pmk_writer_commit(writer, pmk_hex(pmk_writer_reserve(writer, 16), row->to));
+		pmk_commit(writer, pmk_hex(pmk_reserve(writer, 16), row->to));
 		pmk_put(writer, layout->words[2]);
 		pmk_put_u64(writer, row->count);
 		pmk_put(writer, layout->words[3]);

@@ -290,7 +290,6 @@ static int add_map(struct saved *saved, const struct pmk_map_record *map)
 static int follow_record(struct saved *saved, const struct pmk_record *record)
 {
 	const struct pmk_task_record *task = (const void *)record;
-	struct pmk_space *space;
 
 	switch (record->type) {
 	case PMK_RECORD_TRACE:
@@ -306,10 +305,7 @@ static int follow_record(struct saved *saved, const struct pmk_record *record)
 	case PMK_RECORD_FORK:
 		return pmk_trace_fork(saved->trace, task->parent_pid, record->pid);
 	case PMK_RECORD_EXEC:
-		space = pmk_trace_space(saved->trace, record->pid);
-		if (space)
-			pmk_space_clear(space);
-		return space ? 0 : -1;
+		return pmk_trace_exec(saved->trace, record->pid);
 	default:
 		return 0;
 	}

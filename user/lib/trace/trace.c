@@ -7,6 +7,8 @@
 #include "save/save.h"
 #include "trace/trace.h"
 
+#define MAX_INHERITED (1 << 23)
+
 const char *const pmk_gap_names[PMK_NR_GAPS] = {
 	[PMK_GAP_LOST] = "lost",	 [PMK_GAP_OVERFLOW] = "overflow",
 	[PMK_GAP_UNSYNCED] = "unsynced", [PMK_GAP_CUT] = "cut",
@@ -60,7 +62,25 @@ int pmk_trace_fork(struct pmk_trace *trace, uint64_t parent, uint64_t child)
 
 	if (!space || !copy)
 		return -1;
-	return copy == space ? 0 : pmk_space_copy(copy, space);
+	if (copy == space)
+		return 0;
+	trace->inherited += space->count - copy->inherited;
+	if (trace->inherited > MAX_INHERITED)
+		return pmk_fail(
+			"the processes inherit more than %d mappings of code in all, which is the limit; trace fewer processes",
+			MAX_INHERITED);
+	return pmk_space_copy(copy, space);
+}
+
+int pmk_trace_exec(struct pmk_trace *trace, uint64_t number)
+{
+	struct pmk_space *space = pmk_trace_space(trace, number);
+
+	if (!space)
+		return -1;
+	trace->inherited -= space->inherited;
+	pmk_space_clear(space);
+	return 0;
 }
 
 static void free_space(void *space)
