@@ -250,6 +250,23 @@ TEST_F_TIMEOUT(snapshot, the_full_decoder_takes_over_in_mid_trace, PATIENCE)
 	EXPECT_LT(result.reference_bytes, 3800);
 }
 
+/* 0xf7 and 0xdb are packets of atoms, and are known as such when they turn up in an address. */
+TEST_F(snapshot, bytes_within_a_packet_are_not_atoms)
+{
+	for (int i = 0; i < 3; i++) {
+		put_start(&self->trace, SORT);
+		PUT(&self->trace, 0xf7, 0xf7, 0x95, 0x23, 0xdb);
+		PUT(&self->trace, 0x95, 0xf7, 0xdb, 0x95, 0xdb, 0xf7, 0x02, 0xf7, 0xdb, 0x01);
+		put_address(&self->trace, 0x40088c);
+		PUT(&self->trace, 0xf6);
+		put_exception(&self->trace, 0x400898);
+	}
+	write_snapshot(&self->trace, "source_data");
+	DECODE(".", "ranges");
+	EXPECT_EQ(3 * 5, result.counts.ranges);
+	EXPECT_EQ(0, result.reference_bytes);
+}
+
 TEST_F(snapshot, frames_keep_the_sources_apart)
 {
 	struct bytes loop = { 0 }, other = { 0 };

@@ -277,6 +277,26 @@ static void follow_atoms(struct pmk_stream *stream)
 	fast->nr_atoms = 0;
 }
 
+static inline void add_atoms(struct pmk_stream *stream, const struct pmk_parsed *parsed)
+{
+	struct pmk_fast *fast = &stream->fast;
+
+	fast->atoms |= (uint64_t)parsed->atoms << fast->nr_atoms;
+	fast->nr_atoms += parsed->nr_atoms;
+	if (fast->nr_atoms >= 64 - MAX_PACKET_ATOMS)
+		follow_atoms(stream);
+}
+
+uint32_t pmk_fast_known_atoms(struct pmk_stream *stream, const uint8_t *bytes, uint32_t size)
+{
+	uint32_t count = 0;
+
+	while (count < size && stream->parsed[bytes[count]].nr_atoms)
+		add_atoms(stream, &stream->parsed[bytes[count++]]);
+	stream->packet_end += count;
+	return count;
+}
+
 void pmk_fast_pause(struct pmk_stream *stream)
 {
 	follow_atoms(stream);
@@ -474,17 +494,19 @@ void pmk_fast_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_
 {
 	struct pmk_stream *stream = (struct pmk_stream *)context;
 	const ocsd_etmv4_i_pkt *packet = data;
-	struct pmk_fast *fast = &stream->fast;
+	struct pmk_parsed *parsed;
 
 	if (op != OCSD_OP_DATA)
 		return;
+	stream->packet_end = index + size;
+	parsed = &stream->parsed[bytes[0]];
+	parsed->size = size;
 	if (packet->type < ETM4_PKT_I_ATOM_F6 || packet->type > ETM4_PKT_I_ATOM_F3 ||
-	    fast->state != PMK_FOLLOWING) {
+	    stream->fast.state != PMK_FOLLOWING) {
 		other_packet(stream, index, packet, size, bytes);
 		return;
 	}
-	fast->atoms |= (uint64_t)packet->atom.En_bits << fast->nr_atoms;
-	fast->nr_atoms += packet->atom.num;
-	if (fast->nr_atoms >= 64 - MAX_PACKET_ATOMS)
-		follow_atoms(stream);
+	parsed->atoms = packet->atom.En_bits;
+	parsed->nr_atoms = packet->atom.num;
+	add_atoms(stream, parsed);
 }

@@ -13,6 +13,7 @@
 #define TRCIDR0_COMMTRANS BIT(30)
 #define DEVARCH_ETE 0x5a13
 #define PADDING_IGNORE 0x70
+#define UNSYNCED_STRIDE 64
 
 enum pmk_protocol pmk_protocol_of(uint32_t devarch)
 {
@@ -224,11 +225,42 @@ static int hand_over(struct pmk_stream *stream)
 	return 0;
 }
 
+/*
+ * Most packets are a byte of atoms, which neither depends on the parser's state
+ * nor changes it, so OpenCSD need parse each such byte only once. It gets the
+ * other packets one by one. Their size is a guess: after a wrong one, it gets
+ * single bytes until it has ended a packet.
+ */
+static ocsd_datapath_resp_t feed_fast(struct pmk_stream *stream, ocsd_trc_index_t index,
+				      const uint8_t *bytes, uint32_t size, uint32_t *done)
+{
+	ocsd_datapath_resp_t response = OCSD_RESP_CONT;
+	uint32_t at = 0, taken;
+
+	while (at < size && OCSD_DATA_RESP_IS_CONT(response) && stream->fast.state != PMK_GAVE_UP) {
+		uint32_t length = stream->fast.state == PMK_WAIT_SYNC ? UNSYNCED_STRIDE : 1;
+
+		if (stream->fast.state == PMK_FOLLOWING && stream->packet_end == index + at) {
+			at += pmk_fast_known_atoms(stream, bytes + at, size - at);
+			if (at == size)
+				break;
+			length = stream->parsed[bytes[at]].size ?: 1;
+		}
+		taken = 0;
+		response = pmk_opencsd.dt_process_data(stream->packet_tree, OCSD_OP_DATA,
+						       index + at, MIN(length, size - at),
+						       bytes + at, &taken);
+		at += taken;
+	}
+	*done = at;
+	return response;
+}
+
 static int feed_chunk(struct pmk_stream *stream, const uint8_t *bytes, uint32_t size)
 {
 	ocsd_trc_index_t index = stream->index;
 	ocsd_datapath_resp_t response;
-	uint32_t done = 0;
+	uint32_t done;
 
 	stream->index += size;
 	if (!stream->on_fast_path) {
@@ -237,8 +269,7 @@ static int feed_chunk(struct pmk_stream *stream, const uint8_t *bytes, uint32_t 
 		return 0;
 	}
 	remember(stream, bytes, size);
-	response = pmk_opencsd.dt_process_data(stream->packet_tree, OCSD_OP_DATA, index, size,
-					       bytes, &done);
+	response = feed_fast(stream, index, bytes, size, &done);
 	pmk_fast_pause(stream);
 	if (stream->fast.state == PMK_GAVE_UP)
 		return hand_over(stream);

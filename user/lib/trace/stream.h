@@ -60,6 +60,13 @@ struct pmk_fast {
 	unsigned int nr_atoms;
 };
 
+/* What OpenCSD last made of a packet that began with a certain byte. */
+struct pmk_parsed {
+	uint32_t atoms;
+	uint16_t nr_atoms; /* 0 for any other kind */
+	uint16_t size;
+};
+
 struct pmk_reference {
 	ocsd_etmv4_i_pkt_type last_type;
 	bool had_async;
@@ -74,6 +81,8 @@ struct pmk_reference {
 
 struct pmk_stream {
 	struct pmk_fast fast;
+	struct pmk_parsed parsed[UINT8_MAX + 1];
+	ocsd_trc_index_t packet_end; /* of the last that the fast path has had */
 	struct pmk_flow flow;
 	struct pmk_unit unit;
 	struct pmk_reference reference;
@@ -124,6 +133,8 @@ bool pmk_fast_covers(const struct pmk_unit *unit);
 void pmk_fast_reset(struct pmk_stream *stream);
 void pmk_fast_packet(const void *context, ocsd_datapath_op_t op, ocsd_trc_index_t index,
 		     const void *data, uint32_t size, const uint8_t *bytes);
+/* Takes the packets of atoms at @bytes that OpenCSD has parsed before, and returns how many. */
+uint32_t pmk_fast_known_atoms(struct pmk_stream *stream, const uint8_t *bytes, uint32_t size);
 /* Follows the waiting atoms, and lets go of the space. */
 void pmk_fast_pause(struct pmk_stream *stream);
 
