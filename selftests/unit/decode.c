@@ -166,6 +166,22 @@ TEST_F(snapshot, unsaved_code_is_a_gap)
 	EXPECT_HAS(DECODE(".", "json"), "\"complete\":false");
 }
 
+TEST_F(snapshot, the_last_word_of_memory_is_no_code)
+{
+	struct program program;
+
+	make_program(&program, 1);
+	AT(&program, 0x4005a4) = A64_B(0x4005a4, -4);
+	write_file("program", &program, sizeof(program));
+	put_start(&self->trace, RAND);
+	put_atoms(&self->trace, "EE");
+	put_address(&self->trace, -4);
+	put_atoms(&self->trace, "E");
+	write_snapshot(&self->trace, "source_data");
+	EXPECT_STREQ("10 4005a0 4005a8 E\n", DECODE(".", "ranges"));
+	EXPECT_EQ(2, result.counts.missing_memory);
+}
+
 TEST_F(snapshot, an_empty_profile_is_an_error)
 {
 	static const char *const formats[] = { "brstack", "autofdo", "llvm", "bolt" };

@@ -10,6 +10,8 @@
 
 /* OCSD_MEM_SPACE_ANY, in the headers of 1.3.3, lacks the spaces that later versions add. */
 #define ANY_SPACE 0xff
+/* If the end of an instruction wraps to 0, OpenCSD finds it in any page of its cache. */
+#define LAST_ADDRESS (UINT64_MAX - 4)
 #define TRCIDR0_COMMTRANS BIT(30)
 #define DEVARCH_ETE 0x5a13
 #define PADDING_IGNORE 0x70
@@ -101,8 +103,8 @@ static int create_tree(struct pmk_stream *stream, bool full)
 	if (!full)
 		return 0;
 	if (pmk_opencsd.dt_set_gen_elem_outfn(tree, pmk_reference_element, stream) ||
-	    pmk_opencsd.dt_add_callback_mem_acc(tree, 0, UINT64_MAX, ANY_SPACE, pmk_reference_read,
-						stream))
+	    pmk_opencsd.dt_add_callback_mem_acc(tree, 0, LAST_ADDRESS, ANY_SPACE,
+						pmk_reference_read, stream))
 		goto refused;
 	return 0;
 
