@@ -259,11 +259,13 @@ static inline void write_program(const char *path, uint8_t build)
 /* The unit of a snapshot, which has up to @depth elements in doubt. */
 static inline void write_unit(const char *type, uint32_t config, uint32_t depth)
 {
+	uint32_t q_support = (config >> 13 & 3) << 15;
+
 	write_text("etm.ini",
 		   "[device]\nname=etm\nclass=trace_source\ntype=%s\n[regs]\n"
 		   "TRCCONFIGR(id:0x4)=%#x\nTRCTRACEIDR(0x10)=%#x\nTRCIDR0=%#x\nTRCIDR1=%#x\n"
 		   "TRCIDR2=%#x\nTRCIDR8=%#x\nTRCDEVARCH=0x47705a13\n",
-		   type, config, UNIT_ID, UNIT_IDR0, UNIT_IDR1, UNIT_IDR2, depth);
+		   type, config, UNIT_ID, UNIT_IDR0 | q_support, UNIT_IDR1, UNIT_IDR2, depth);
 }
 
 /* Makes the current folder a snapshot of the file "program". Frees @trace. */
