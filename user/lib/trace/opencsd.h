@@ -13,7 +13,7 @@
 #define PMK_OPENCSD_MEMBER(name) typeof(&ocsd_##name) name;
 
 /*
- * Versions share a soname, but a packet's pkt_valid moved in 1.4, so do not use it.
+ * Versions share a soname, but not the place of a packet's pkt_valid: do not use it.
  *
  * OpenCSD is loaded when a trace is first decoded. It brings the C++ library
  * with it, which would otherwise slow the start of every command.

@@ -5,8 +5,8 @@
  *
  * - an exception or a Q element is committed without its address, which may
  *   not have come yet, or may have been erased by a misprediction; or
- * - before 1.4.1, a misprediction erases an address from the queue's older
- *   half, for it then goes on with a stale iterator.
+ * - in 1.3.3, a misprediction erases an address from the queue's older half,
+ *   for it then goes on with a stale iterator.
  *
  * If more is cancelled than it holds, it counts down a variable that it never
  * set, and it cancels one element too many for each source address among them.
@@ -15,7 +15,8 @@
 #include "trace/speculation.h"
 #include "util.h"
 
-#define SAFE_VERSION 0x010401
+/* The oldest version seen to erase safely. */
+#define SAFE_ERASE_VERSION 0x010505
 
 /* Of a P0 element, and of what lies between it and the next. */
 enum {
@@ -75,7 +76,7 @@ static bool cancel(struct pmk_speculation *queue, uint32_t count)
 
 static bool mispredict(struct pmk_speculation *queue)
 {
-	bool erases_safely = pmk_opencsd.get_version() >= SAFE_VERSION;
+	bool erases_safely = pmk_opencsd.get_version() >= SAFE_ERASE_VERSION;
 	uint8_t element = *newest(queue);
 
 	if (!queue->seen)
