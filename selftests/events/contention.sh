@@ -69,7 +69,6 @@ atomics_are_counted()
 
 table_explains_itself()
 {
-	need_machine skylake
 	succeed pmk contention -- "$programs/locks" spin 2 4 20000
 	expect_match "$err" 'About [0-9,]+ cycles were wasted'
 	expect_match "$err" $'\nnear-transfers +[1-9][0-9,]* +lines +measured +Cache lines'
@@ -84,6 +83,7 @@ check "a mutex's waiting is sleep" waiting_is_sleep
 check "the same in the lock function" waiting_is_sleep --function acquire
 check "a spinlock that nobody contends wastes nothing" nothing_is_wasted spin
 check "nor does such a mutex" nothing_is_wasted mutex
-check "atomics are counted exactly" atomics_are_counted
-check "the table explains itself" table_explains_itself
+[ "${PMK_LAB_MACHINE-}" = nopmu ] ||
+	check "atomics are counted exactly" atomics_are_counted
+check_on skylake "the table explains itself" table_explains_itself
 run_checks

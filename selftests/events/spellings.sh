@@ -27,7 +27,6 @@ every_spelling_is_corrected()
 
 a_vendor_event_counts_what_it_says()
 {
-	need_machine skylake broadwell
 	exact_events=br_inst_retired.near_call,BR_INST_RETIRED:NEAR_RETURN,branches:k
 	count_call passes straight 1 1
 	expect_passes passes '.[0].events | [.[].value][:2] == [0, 1] and all(.[]; .exact | not)'
@@ -35,7 +34,6 @@ a_vendor_event_counts_what_it_says()
 
 a_crowd_takes_several_runs()
 {
-	need_machine skylake
 	exact_events=branches,cycles,atomics,pauses,cond-branches,instructions
 	expect_refusal "'pauses'.*--multi-run" pmk count -e "$exact_events" -- true
 	count_range passes loop 1000 1 --multi-run
@@ -45,7 +43,6 @@ a_crowd_takes_several_runs()
 
 an_undefined_code_needs_force()
 {
-	need_machine skylake
 	expect_refusal 'defines no such event.*did you mean' pmk count -e r82c4 -- true
 	succeed pmk count -e r82c4 --force-raw -- true
 	expect_match "$err" 'could not check'
@@ -64,8 +61,8 @@ events_lists_searches_and_explains()
 }
 
 check "every spelling of branches is corrected" every_spelling_is_corrected
-check "a vendor's event counts what it says" a_vendor_event_counts_what_it_says
-check "a crowd is refused, or takes several runs" a_crowd_takes_several_runs
-check "an undefined code needs force" an_undefined_code_needs_force
+check_on "skylake broadwell" "a vendor's event counts what it says" a_vendor_event_counts_what_it_says
+check_on skylake "a crowd is refused, or takes several runs" a_crowd_takes_several_runs
+check_on skylake "an undefined code needs force" an_undefined_code_needs_force
 check "pmk events lists, searches and explains" events_lists_searches_and_explains
 run_checks

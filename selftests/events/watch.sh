@@ -52,7 +52,6 @@ counts_smis_as_the_msr_does()
 {
 	local before least most
 
-	need_machine skylake broadwell
 	start_watching -e smi,msr/smi/ --cpu 0
 	before=$(rdmsr -u -p 0 0x34)
 	set_knob smi_ms=100
@@ -66,7 +65,6 @@ counts_smis_as_the_msr_does()
 
 shows_busy_and_idle()
 {
-	need_machine skylake broadwell
 	modprobe intel-cstate
 	taskset -cp 0 "$BASHPID" >/dev/null
 	start_watching -e page-faults --cpu 1
@@ -95,7 +93,6 @@ columns_are_named_as_in_count()
 # Linux would count it, as 0.
 an_absent_event_is_refused()
 {
-	need_machine neoverse
 	expect_refusal 'no such event' pmk watch -n 1 -e loads
 }
 
@@ -108,11 +105,13 @@ bad_input_is_refused()
 }
 
 check "a row for each interval and CPU" has_a_row_for_each_interval_and_cpu
-check "a loop is counted on its CPU" counts_a_loop_on_its_cpu
-check "SMIs are counted" counts_smis_as_the_msr_does
-check "busy time, frequency and C-states" shows_busy_and_idle
-check "a counter that was away gives null" scales_nothing
+[ "${PMK_LAB_MACHINE-}" = nopmu ] ||
+	check "a loop is counted on its CPU" counts_a_loop_on_its_cpu
+check_on "skylake broadwell" "SMIs are counted" counts_smis_as_the_msr_does
+check_on "skylake broadwell" "busy time, frequency and C-states" shows_busy_and_idle
+[ "${PMK_LAB_MACHINE-}" = nopmu ] ||
+	check "a counter that was away gives null" scales_nothing
 check "columns are named as in pmk count" columns_are_named_as_in_count
-check "an event that the core lacks is refused" an_absent_event_is_refused
+check_on neoverse "an event that the core lacks is refused" an_absent_event_is_refused
 check "bad input is refused" bad_input_is_refused
 run_checks
