@@ -27,7 +27,8 @@ exact()
 slow()
 {
 	example why-was-this-call-slow 250
-	expect_match "$out" $'\n +100 [^\n]*fault'
+	# A row names only three causes, and a slow machine adds its own.
+	expect_match "$out" $'\n +page faults +2[0-9][0-9] .*\n +100 '
 	expect_match "$out" $'\n +200 [^\n]*(sleep|asleep)'
 }
 

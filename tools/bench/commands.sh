@@ -50,9 +50,9 @@ counting()
 	both "diff: those passes, twice" 10000 pmk diff '{}.pmk' '{}.pmk'
 	both "verify: 100 passes" 100 pmk verify "${region[@]}" -- "$known" straight 1 '{}'
 
-	both "count: a program of 50 threads" 50 pmk count -- "$programs/crowd" '{}' 1
-	both "  perf stat" 50 perf stat -e instructions,branches,cycles "$programs/crowd" '{}' 1
-	both "  the program alone" 50 "$programs/crowd" '{}' 1
+	both "count: a program of 6 threads" 6 pmk count -- "$programs/crowd" '{}' 1
+	both "  perf stat" 6 perf stat -e instructions,branches,cycles "$programs/crowd" '{}' 1
+	both "  the program alone" 6 "$programs/crowd" '{}' 1
 
 	both "contention: 2 threads, 1,000 locks each" 1000 pmk contention -- \
 		"$programs/locks" mutex 2 '{}' 0
