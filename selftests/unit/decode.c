@@ -351,6 +351,17 @@ TEST_F(snapshot, each_buffer_is_decoded_once)
 	EXPECT_STREQ(CALL RETURN, DECODE(".", "branches"));
 }
 
+TEST_F(snapshot, a_source_with_no_buffer_is_refused)
+{
+	put_loop(&self->trace, 1, 0);
+	write_snapshot(&self->trace, "source_data");
+	write_text("trace.ini", "[trace_buffers]\nbuffers=a\n"
+				"[a]\nname=etb\nfile=trace.bin\nformat=source_data\n"
+				"[source_buffers]\netm=etb\nsecond=ebt\n");
+	DECODE(".", "branches");
+	EXPECT_REFUSAL("ties second to the buffer 'ebt'");
+}
+
 TEST_F(snapshot, names_stay_text)
 {
 	struct program program;

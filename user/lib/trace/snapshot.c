@@ -331,6 +331,33 @@ static bool is_listed(const char *list, size_t size, const char *word)
 	return false;
 }
 
+static bool has_buffer(const struct pmk_ini *ini, const char *name)
+{
+	for (size_t i = 0; i < ini->count; i++)
+		if (!strcasecmp(ini->entries[i].key, "name") &&
+		    !strcasecmp(ini->entries[i].value, name))
+			return true;
+	return false;
+}
+
+/* Otherwise a misspelt name would drop one core's trace without a word. */
+static int check_sources(const struct snapshot *snapshot)
+{
+	const struct pmk_ini *ini = &snapshot->metadata;
+	size_t count = 0;
+
+	pmk_ini_for_each(entry, ini, "source_buffers") {
+		if (++count > MAX_DEVICES)
+			return pmk_fail("%s lists more than %d sources, which is the limit",
+					ini->path, MAX_DEVICES);
+		if (!snapshot->trace->buffer && !has_buffer(ini, entry->value))
+			return pmk_fail(
+				"%s ties %s to the buffer '%s', but has none of that name; correct it, or choose one with --buffer",
+				ini->path, entry->key, entry->value);
+	}
+	return 0;
+}
+
 static int decode_buffers(struct snapshot *snapshot)
 {
 	const char *list = pmk_ini_need(&snapshot->metadata, "trace_buffers", "buffers");
@@ -360,7 +387,7 @@ static int decode(struct snapshot *snapshot)
 		return -1;
 	metadata = pmk_ini_need(&snapshot->top, "trace", "metadata");
 	if (!metadata || pmk_ini_read(&snapshot->metadata, snapshot->folder, metadata) ||
-	    read_devices(snapshot))
+	    read_devices(snapshot) || check_sources(snapshot))
 		return -1;
 	for (size_t i = 0; i < snapshot->nr_devices; i++)
 		if (map_dumps(snapshot, &snapshot->devices[i], 0))
