@@ -87,6 +87,9 @@ bad_input_is_refused()
 	need_pmu
 	expect_refusal "'time'" pmk sample -e time -- true
 	expect_refusal 'period' pmk sample -c 0 -- true
+	count_range passes loop 10 1 --save counted
+	sample "$exact_events" --save sampled
+	expect_refusal 'differ in .*their sampling' pmk report counted sampled
 	expect_refusal 'one region' pmk sample --function acquire --function main -- "$programs/locks"
 }
 

@@ -69,13 +69,6 @@ groups()
 	expect_json rows 'map(select(.event == "branches").passes) | add == 5'
 }
 
-unlike_runs_are_not_pooled()
-{
-	save all.pmk 10 2
-	save slow.pmk 10 2 --slower-than 1ns
-	expect_refusal 'differ in --slower-than' pmk report all.pmk slow.pmk
-}
-
 differences()
 {
 	save a.pmk 10 8
@@ -174,7 +167,6 @@ check "a saved run reads as it did live" same_as_live
 check "a file of version 1 still opens" old_file_opens
 check "a killed run opens, and says so" killed_run
 check "by thread and by CPU" groups
-check "a run of slow passes is not pooled with a whole one" unlike_runs_are_not_pooled
 check "diff tells exact counts apart" differences
 check "the plot and the timeline are well formed" pictures
 check "a hostile name stays text" hostile_name
