@@ -2,6 +2,7 @@
 /* Tells from a stack pointer whether a thread is still inside a call. */
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
 
 #include "aim.h"
 #include "frame.h"
@@ -25,15 +26,21 @@ static bool share_a_mapping(unsigned long low, unsigned long high)
 	return shared;
 }
 
+bool pmk_frame_is_interrupted(const struct pmk_pass *pass, unsigned long sp)
+{
+	unsigned long top = pass->frame.sp;
+
+	if (pass->region->in_kernel)
+		return !object_is_on_stack((void *)sp) && object_is_on_stack((void *)top);
+	return on_sig_stack(sp) && !on_sig_stack(top);
+}
+
 /* Could code that the frame's function has called be running with this stack pointer? */
 static bool is_within(const struct pmk_pass *pass, unsigned long sp)
 {
 	unsigned long top = pass->frame.sp;
 
-	if (top - sp < NEAR_FRAME || pass->region->in_kernel)
-		return true;
-	/* A signal handler is part of the pass, on whatever stack. */
-	if (on_sig_stack(sp) && !on_sig_stack(top))
+	if (top - sp < NEAR_FRAME || pass->region->in_kernel || pmk_frame_is_interrupted(pass, sp))
 		return true;
 	return sp < top && share_a_mapping(sp, top);
 }

@@ -107,6 +107,9 @@ static noinline void at_dead_frame(struct pmk_cpu *cpu, struct pmk_pass *pass, s
 		cpu, cpu->thread, pmk_triggers_of(cpu, pass), pass, regs, false
 	};
 
+	/* A handler's stack may lie above the frame, and an unwinder there reads it. */
+	if (pmk_frame_is_interrupted(pass, regs->sp))
+		return;
 	pmk_pass_leave(cpu, pass, PMK_END_UNWOUND);
 	/* A new call may have revealed it, in a trap that the start has already seen. */
 	if (instruction_pointer(regs) == call.trigger->address)

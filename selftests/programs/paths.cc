@@ -171,6 +171,29 @@ static void by_swap_down(void)
 	through([](long) { swapcontext(&outside, &inside); }, 0);
 }
 
+static volatile long *innermost, *outermost;
+
+static __attribute__((noinline)) void from_one_place(void (*function)(long), long n)
+{
+	through(function, n);
+	asm volatile("");
+}
+
+/* Reads the interrupted frames, as a profiler does, and calls through() as they did. */
+static void look_and_call(int)
+{
+	getppid();
+	for (volatile long *word = innermost; word < outermost; word++)
+		(void)*word;
+	from_one_place(work, 10);
+}
+
+static void mark_and_raise(long signal)
+{
+	innermost = (volatile long *)__builtin_frame_address(0);
+	raise(signal);
+}
+
 /* The handler runs above through()'s frame, and returns. */
 static void signal_stack(void)
 {
@@ -178,13 +201,15 @@ static void signal_stack(void)
 	stack_t stack = { above, 0, sizeof(above) };
 	struct sigaction action = {};
 
-	action.sa_handler = [](int) { getppid(); };
+	outermost = (volatile long *)above;
+	action.sa_handler = look_and_call;
 	action.sa_flags = SA_ONSTACK;
 	if (sigaltstack(&stack, NULL) || sigaction(SIGUSR1, &action, NULL))
 		err(1, "sigaltstack");
-	through(raise_signal, SIGUSR1);
+	from_one_place(mark_and_raise, SIGUSR1);
 	stack.ss_flags = SS_DISABLE;
 	sigaltstack(&stack, NULL);
+	outermost = NULL;
 }
 
 static void by_exit(void)
