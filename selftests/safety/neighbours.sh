@@ -9,7 +9,9 @@
 # shellcheck source=selftests/safety/libsafety.sh
 . "${0%/*}/libsafety.sh"
 
-debugger=(gdb -nx -batch -iex 'set debuginfod enabled off' -ex starti -ex 'hbreak *region_end'
+# On arm64 gdb asks for every breakpoint register at once, and so gets none.
+[ "$HOSTTYPE" = x86_64 ] && breakpoint=hbreak || breakpoint="break"
+debugger=(gdb -nx -batch -iex 'set debuginfod enabled off' -ex starti -ex "$breakpoint *region_end"
 	-ex continue -ex delete -ex continue --args "$known" loop 1000 2)
 
 gdb_beside()
@@ -21,7 +23,7 @@ gdb_beside()
 	expect_held_exact
 }
 
-# gdb's hardware breakpoint is on the very address of pmk's.
+# gdb's breakpoint is on the very address of pmk's.
 gdb_on_the_target()
 {
 	succeed pmk count -e "$exact_events" --format jsonl -o passes \
