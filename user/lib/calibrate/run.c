@@ -218,7 +218,8 @@ static int run_frame(struct judge *judge, const struct frame *frame)
 	/* A new process starts from the preset, so the wrap is sure to fall in its pass. */
 	for (unsigned int i = 0; i < plan->nr_counters; i++)
 		plan->counters[i].preset = frame->kind == PMK_REGION_PROGRAM ? near_wrap : 0;
-	*judge->trials = (struct trials){ .frame = frame, .attempt = judge->attempt, .quick = judge->quick };
+	*judge->trials =
+		(struct trials){ .frame = frame, .attempt = judge->attempt, .quick = judge->quick };
 	return pmk_probe_session(plan, frame->kind, run_probes, judge->trials, &judge->sink);
 }
 

@@ -62,7 +62,7 @@ static int rebuild(struct pmk_distribution *distribution, unsigned int order)
 static int make_room(struct pmk_distribution *distribution)
 {
 	if (distribution->nr_bins <= PMK_MAX_BINS / 2 + 1)
-		return rebuild(distribution, MAX(distribution->order + 1, FIRST_ORDER));
+		return rebuild(distribution, distribution->order + 1);
 
 	while (distribution->nr_bins > PMK_MAX_BINS) {
 		distribution->precision =
@@ -75,7 +75,7 @@ static int make_room(struct pmk_distribution *distribution)
 
 static __noinline int add_slowly(struct pmk_distribution *distribution, uint64_t value)
 {
-	if (!distribution->bins && make_room(distribution))
+	if (!distribution->bins && rebuild(distribution, FIRST_ORDER))
 		return -1;
 	distribution->min = distribution->count++ ? MIN(distribution->min, value) : value;
 	distribution->max = MAX(distribution->max, value);
