@@ -6,6 +6,7 @@
  */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/poll.h>
 #include <linux/sched/clock.h>
@@ -13,6 +14,35 @@
 #include <linux/uaccess.h>
 
 #include "buffer.h"
+#include "netlink.h"
+
+/* Of all buffers. A descriptor that is kept holds its own after the session has ended. */
+static atomic_long_t held_pages;
+
+static long pages_for(size_t size)
+{
+	return DIV_ROUND_UP(size, PAGE_SIZE) * num_online_cpus();
+}
+
+/*
+ * Relay allocates with GFP_KERNEL, which calls the OOM killer rather than fail.
+ * So all buffers together get half of what would be available without them.
+ */
+int pmk_buffer_check_size(size_t size, struct netlink_ext_ack *extack)
+{
+	long held = atomic_long_read(&held_pages);
+	long limit = (si_mem_available() + held) / 2;
+
+	if (pages_for(size) > limit)
+		return pmk_refuse(
+			extack, -ENOMEM,
+			"the buffers of all CPUs would take over half of the available memory; give a smaller --buffer-size");
+	if (pages_for(size) + held > limit)
+		return pmk_refuse(
+			extack, -ENOMEM,
+			"with those of earlier sessions, the buffers would take over half of the available memory; close their descriptors, or give a smaller --buffer-size");
+	return 0;
+}
 
 struct pmk_ring *pmk_buffer_ring(struct pmk_buffer *buffer)
 {
@@ -143,6 +173,7 @@ static int buffer_release(struct inode *inode, struct file *file)
 	struct pmk_buffer *buffer = file->private_data;
 
 	relay_close(buffer->channel);
+	atomic_long_sub(buffer->pages, &held_pages);
 	free_percpu(buffer->rings);
 	kfree(buffer);
 	return 0;
@@ -193,5 +224,7 @@ struct pmk_buffer *pmk_buffer_create(size_t size)
 		fput(buffer->file);
 		return NULL;
 	}
+	buffer->pages = pages_for(size);
+	atomic_long_add(buffer->pages, &held_pages);
 	return buffer;
 }

@@ -3,6 +3,7 @@
 #define PMK_BUFFER_H
 
 #include <linux/mutex.h>
+#include <linux/netlink.h>
 #include <linux/pmk_record.h>
 #include <linux/relay.h>
 #include <linux/sizes.h>
@@ -30,7 +31,11 @@ struct pmk_buffer {
 	struct rchan *channel;
 	struct pmk_ring __percpu *rings;
 	struct mutex read_mutex;
+	long pages; /* on the CPUs that were online at first */
 };
+
+/* Refuses a @size that memory cannot spare. The caller keeps other sessions from opening. */
+int pmk_buffer_check_size(size_t size, struct netlink_ext_ack *extack);
 
 /* @size is for each CPU. The caller gets a reference to the file. */
 struct pmk_buffer *pmk_buffer_create(size_t size);

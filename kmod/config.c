@@ -8,6 +8,7 @@
 #include <net/sock.h>
 
 #include "arch/arch.h"
+#include "buffer.h"
 #include "config.h"
 #include "netlink.h"
 #include "session.h"
@@ -297,7 +298,7 @@ int pmk_config_parse(const struct sk_buff *skb, struct genl_info *info)
 	if (pmk_session.sample_period && !pmk_session.nr_slots)
 		return pmk_refuse(extack, -EINVAL, "sampling needs a hardware event to lead");
 	pmk_session.plain = is_plain(&pmk_session);
-	return 0;
+	return pmk_buffer_check_size(pmk_session.buffer_size, extack);
 }
 
 void pmk_config_release(void)

@@ -6,6 +6,8 @@
  * make test: skylake neoverse
  * make test-all: pmu nopmu
  */
+#include <sys/sysinfo.h>
+
 #include "request.h"
 
 #define MAX_ATTRS 256
@@ -193,6 +195,76 @@ TEST_F_TIMEOUT(netlink, requests_out_of_order, LONG_TIMEOUT)
 	EXPECT_EQ(0, stop_session(client));
 	EXPECT_EQ(0, stop_session(client));
 	expect_refusal(_metadata, attach_to(client, getpid()), "stopped");
+}
+
+TEST_F_TIMEOUT(netlink, another_interface_version_is_refused, LONG_TIMEOUT)
+{
+	struct nl_msg *message = open_request(&self->client, 0);
+
+	genlmsg_hdr(nlmsg_hdr(message))->version = PMK_GENL_VERSION + 1;
+	expect_refusal(_metadata, send_request(&self->client, message),
+		       "the tool and the module are of different releases; rebuild both");
+}
+
+static uint64_t available_memory(void)
+{
+	FILE *file = fopen("/proc/meminfo", "re");
+	uint64_t size = 0;
+	char line[128];
+
+	while (!size && fgets(line, sizeof(line), file))
+		if (!strncmp(line, "MemAvailable:", 13))
+			size = strtoull(line + 13, NULL, 10) << 10;
+	fclose(file);
+	return size;
+}
+
+/* Each CPU's part of @percent of the available memory, or 0 if no session can ask for that. */
+static uint32_t buffer_size_for(unsigned int percent)
+{
+	uint64_t total = available_memory() * percent / 100, each = total / get_nprocs();
+
+	return total > 2ULL << 30 || each > PMK_MAX_BUFFER_SIZE ? 0 : each;
+}
+
+/* Of two attributes of one type, the last counts. */
+static int open_with_buffers(struct client *client, uint32_t size)
+{
+	struct nl_msg *message = open_request(client, 0);
+
+	nla_put_u32(message, PMK_A_BUFFER_SIZE, size);
+	return send_request(client, message);
+}
+
+TEST_F_TIMEOUT(netlink, buffers_leave_half_of_memory, LONG_TIMEOUT)
+{
+	uint32_t size = buffer_size_for(55);
+
+	if (!size)
+		SKIP(return, "the largest buffers fit in half of this machine's memory");
+	expect_refusal(_metadata, open_with_buffers(&self->client, size),
+		       "half of the available memory; give a smaller --buffer-size");
+}
+
+/* The third takes only a third of what is left, but the three together take 60%. */
+TEST_F_TIMEOUT(netlink, kept_buffers_count_until_closed, LONG_TIMEOUT)
+{
+	struct client *client = &self->client;
+	uint32_t size = buffer_size_for(20);
+	int kept[2];
+
+	if (!size)
+		SKIP(return, "the largest buffers take under a fifth of this machine's memory");
+	for (unsigned int i = 0; i < ARRAY_SIZE(kept); i++) {
+		ASSERT_EQ(0, open_with_buffers(client, size)) TH_LOG("%s", pmk_error());
+		kept[i] = dup(client->buffer);
+		client_close(client);
+		ASSERT_EQ(0, pmk_netlink_open(&client->netlink));
+	}
+	expect_refusal(_metadata, open_with_buffers(client, size), "earlier sessions");
+	close(kept[0]);
+	EXPECT_EQ(0, open_with_buffers(client, size)) TH_LOG("%s", pmk_error());
+	close(kept[1]);
 }
 
 TEST_F_TIMEOUT(netlink, a_session_belongs_to_its_socket, LONG_TIMEOUT)
