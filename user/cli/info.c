@@ -104,10 +104,11 @@ static void describe_module(struct pmk_table *table, struct pmk_calibration *cal
 		    info->owner);
 }
 
-static void describe_missing_module(struct pmk_table *table)
+static void describe_unusable_module(struct pmk_table *table)
 {
 	struct pmk_kernel_event cycles __cleanup(pmk_kernel_event_release) = {};
 	char problem[1024], line[128];
+	struct pmk_module_info info;
 	struct pmk_cpu cpu;
 
 	snprintf(problem, sizeof(problem), "%s", pmk_error());
@@ -118,6 +119,11 @@ static void describe_missing_module(struct pmk_table *table)
 		    cpu.models[type]->title, cpu.models[type]->nr_general);
 	if (pmk_kernel_event_parse(&cycles, "cycles", false))
 		say(table, "counters", NO_PMU);
+	if (pmk_module_info(&info) && *info.version) {
+		say(table, "module", "%s, loaded", info.version);
+		say(table, "conflict", "%s", problem);
+		return;
+	}
 	say(table, "module", "%s", problem);
 
 	if (!pmk_read_line(line, sizeof(line), "/sys/kernel/security/lockdown") &&
@@ -188,7 +194,7 @@ static int describe(FILE *file, enum pmk_format format)
 		describe_machine(table, &calibration->cpu);
 		describe_module(table, calibration);
 	} else {
-		describe_missing_module(table);
+		describe_unusable_module(table);
 	}
 	describe_conflicts(table);
 	return pmk_table_close(table);

@@ -4,6 +4,8 @@
 
 #include "engine/module.h"
 #include "engine/netlink.h"
+#include "engine/release.h"
+#include "error.h"
 #include "util.h"
 
 static void take_core_type(struct nlattr *nest, struct pmk_core_type *type)
@@ -77,8 +79,14 @@ int pmk_module_info(struct pmk_module_info *info)
 	__cleanup(pmk_netlink_close) struct pmk_netlink netlink = {};
 
 	memset(info, 0, sizeof(*info));
-	if (pmk_netlink_open(&netlink))
+	if (pmk_netlink_open(&netlink) ||
+	    pmk_netlink_call(&netlink, pmk_netlink_message(&netlink, PMK_CMD_INFO), take_info,
+			     info))
 		return -1;
-	return pmk_netlink_call(&netlink, pmk_netlink_message(&netlink, PMK_CMD_INFO), take_info,
-				info);
+	/* Each release's rules for what is exact rely on its own module. @info stays filled in. */
+	if (!pmk_is_same_release(info->version, PMK_VERSION))
+		return pmk_fail(
+			"the loaded module is release %s, and this pmk %s; reload it (sudo rmmod pmk, then sudo modprobe pmk or sudo insmod build/kmod/pmk.ko), with both from one release, or use --engine step",
+			info->version, PMK_VERSION);
+	return 0;
 }
