@@ -41,7 +41,7 @@ install: tool man $(O)/pmk.pc ## the tool, the library and the manual, under PRE
 	install -Dm644 -t "$(DESTDIR)$(INCLUDEDIR)" user/include/*.h
 	install -Dm644 packaging/completion.bash "$(DESTDIR)$(DATADIR)/bash-completion/completions/pmk"
 	$(if $(CROSS_COMPILE),,install -Dm644 -t "$(DESTDIR)$(DATADIR)/man/man1" $(O)/man/*.1)
-	$(call copy_tree,$(wildcard README.md) docs examples,$(DESTDIR)$(DATADIR)/doc/pmk)
+	$(call copy_tree,README.md CHANGELOG.md LICENSE docs examples,$(DESTDIR)$(DATADIR)/doc/pmk)
 	$(if $(DESTDIR),,[ "$$(id -u)" != 0 ] || ldconfig)
 
 install-dkms: $(O)/dkms.conf ## the module's source, for 'dkms install'

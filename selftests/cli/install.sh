@@ -24,6 +24,9 @@ comes_and_goes()
 	[ -f "stage/usr/src/pmk-${out#pmk }/dkms.conf" ] || fail "no source for DKMS"
 	grep -q 'expect\\fR EVENT' "$prefix/share/man/man1/pmk-count.1"
 	grep -q 'pmk-verify' "$prefix/share/man/man1/pmk.1"
+	grep -q 'follow.-vfork' "$prefix/share/man/man1/pmk-count.1"
+	cmp {"$PMK_SOURCE","$prefix/share/doc/pmk"}/LICENSE
+	cmp {"$PMK_SOURCE","$prefix/share/doc/pmk"}/CHANGELOG.md
 	PATH=$prefix/bin:$PATH succeed "$prefix/libexec/pmk/selftests/run_kselftest.sh" -t unit:parse
 	expect_match "$out" $'\nok 1 selftests: unit: parse'
 
@@ -51,6 +54,19 @@ builds_a_client()
 }
 check "programs build with pkg-config, and see only the public names" builds_a_client
 
+tutorial_needs_only_the_build_stage()
+{
+	local targets
+
+	[ -f "${PMK_SOURCE-}/Makefile" ] || skip "needs the checkout"
+	read -ra targets < <(grep -o 'make all [a-z/ ]*' "$PMK_SOURCE/docs/tutorial-exact-counts.md")
+	succeed make -C "$PMK_SOURCE" --dry-run --always-make O=build KDIR=none CXX=needs-c++ \
+		KSELFTEST=needs-kselftest "${targets[@]:1}"
+	expect_match "$out" "-o build/selftests/programs/known "
+	[[ $out != *needs-* ]] || fail "'${targets[*]}' needs more than 'scripts/setup build' gives"
+}
+check "the tutorial's program builds with a C compiler alone" tutorial_needs_only_the_build_stage
+
 # completes OFFER WORD...
 completes()
 {
@@ -65,6 +81,7 @@ completes()
 }
 check "completion of a command" completes verify ver
 check "completion of an option" completes --function count --fun
+check "completion of pfmon's options" completes --follow-vfork count --follow-v
 check "completion of a choice" completes "json jsonl" count --format js
 check "completion of an event" completes cycles,instructions count -e cycles,instructions
 
