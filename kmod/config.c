@@ -250,7 +250,7 @@ static bool is_plain(const struct pmk_session *session)
 }
 
 /* kptr_restrict is not exported, but %pK obeys it. */
-static bool kernel_addresses_are_shown(void)
+bool pmk_kernel_addresses_are_shown(void)
 {
 	char text[2 * sizeof(void *) + 1];
 
@@ -268,7 +268,7 @@ static void note_rights(struct pmk_session *session, const struct sk_buff *skb)
 	session->may_follow_any_task = netlink_capable(skb, CAP_SYS_PTRACE);
 	session->may_see_kernel = netlink_capable(skb, CAP_SYSLOG) &&
 				  !security_locked_down(LOCKDOWN_PERF) &&
-				  kernel_addresses_are_shown();
+				  pmk_kernel_addresses_are_shown();
 }
 
 int pmk_config_parse(const struct sk_buff *skb, struct genl_info *info)

@@ -13,4 +13,7 @@ extern const struct nla_policy pmk_open_policy[PMK_OPEN_MAX_ATTR + 1];
 int pmk_config_parse(const struct sk_buff *skb, struct genl_info *info);
 void pmk_config_release(void);
 
+/* Does kptr_restrict let the current task see them? */
+bool pmk_kernel_addresses_are_shown(void);
+
 #endif /* PMK_CONFIG_H */
