@@ -28,6 +28,30 @@ help_and_version()
 }
 check "help and version" help_and_version
 
+lists_every_option()
+{
+	local option
+
+	succeed pmk count --help
+	for option in --trigger-{code,data}-{end-address,start-addresses,stop-addresses,repeat,follow} \
+		--follow-{all,fork,vfork,pthread}; do
+		expect_match "$out" $'\n'"      ${option}[[:space:]]"
+	done
+	succeed pmk watch --help
+	expect_match "$out" "--interval-count N"
+}
+check "help lists every spelling of an option" lists_every_option
+
+takes_one_region()
+{
+	succeed pmk "$1" --help
+	expect_match "$out" $'\nRegion \\(one;'
+	expect_refusal "one region" pmk "$@" -f region -f straight -- "$known" loop
+}
+check "sample offers one region" takes_one_region sample
+check "trace offers one region" takes_one_region trace --save run.pmk
+check "contention offers one region" takes_one_region contention
+
 check "no program" refuses "no program to measure" --function main
 check "an unknown option" refuses "--fnuction does not name" --fnuction main -- true
 check "a missing value" refuses "--function needs a value" --function

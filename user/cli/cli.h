@@ -18,7 +18,7 @@ struct cli_option {
 	const char *argument; /* such as "FILE" or "csv|json"; NULL if it takes none */
 	int (*parse)(const char *text, void *value);
 	void *value;
-	const char *help; /* NULL hides another spelling of an option */
+	const char *help;
 };
 
 /* Parsers, and what each takes @value to be. */
@@ -78,6 +78,7 @@ void cli_warn(const char *format, ...) __printf(1, 2);
 /* The groups that commands share, and what they fill in. */
 extern struct pmk_request cli_request;
 extern const struct cli_group cli_region_group; /* --function, --start, --end */
+extern const struct cli_group cli_one_region_group; /* the same, for a command that takes one */
 extern const struct cli_group cli_event_group; /* -e, --force-raw */
 extern const struct cli_group cli_target_group; /* -p, --cpu, --user, --no-aslr, --ready-fd */
 extern const struct cli_group cli_pass_group; /* --skip, --passes, --every, --buffer-size */
@@ -95,6 +96,11 @@ extern const struct cli_group cli_save_group; /* --save */
  * old contents until the first byte is written, and is not left behind if new.
  */
 FILE *cli_open(const char *path, FILE *fallback);
+/*
+ * Call it before the first write to a file that can hold kernel addresses or
+ * copies of binaries. The file gets mode 0600 and, under sudo, goes to the caller.
+ */
+void cli_keep_private(FILE *file);
 /* Returns @status, or -1 if that was not negative and a write failed. */
 int cli_close(FILE *file, int status);
 

@@ -47,6 +47,6 @@ CLI_COMMAND(
 	.description =
 		"Shows the cycles that each thread and CPU wasted, the time spent spinning, asleep and waking, and the atomics and cache lines behind them. It picks the events for this CPU, and runs the program again if they outnumber the counters.\n"
 		"Name the function that takes a lock as the region, and all other waiting is left out.",
-	.groups = { &cli_region_group, &cli_target_group, &cli_pass_group, &cli_output_group,
+	.groups = { &cli_one_region_group, &cli_target_group, &cli_pass_group, &cli_output_group,
 		    &cli_save_group },
 	.runs_program = true, .run = run)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -49,6 +50,12 @@ static bool is_same_file(const char *a, const char *b)
 	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+/* A profile has one binary's own addresses. The rest have those that ran, the kernel's too. */
+static bool is_profile(const char *format)
+{
+	return !strcmp(format, "autofdo") || !strcmp(format, "llvm") || !strcmp(format, "bolt");
+}
+
 static int run(int argc, char **argv)
 {
 	FILE *file;
@@ -63,6 +70,8 @@ static int run(int argc, char **argv)
 	file = cli_open(cli_output_path, stdout);
 	if (!file)
 		return -1;
+	if (!is_profile(options.format))
+		cli_keep_private(file);
 	trace.progress = show_progress;
 	status = pmk_decode(&trace, argv[0], file, &options);
 	show_progress(0, 0);

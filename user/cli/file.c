@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Output files that a failed run leaves as they were. */
+/* Output files that a failed run leaves as they were, and that may be private. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -8,6 +8,7 @@
 #include "cli.h"
 
 #define BUFFER_SIZE (64 << 10)
+#define PRIVATE_MODE 0600
 
 struct output {
 	struct output *next;
@@ -15,6 +16,7 @@ struct output {
 	const char *path;
 	int fd;
 	bool created;
+	bool private;
 	bool stale; /* it still holds what it held before */
 	int error;
 	char buffer[BUFFER_SIZE];
@@ -22,9 +24,72 @@ struct output {
 
 static struct output *outputs;
 
+static bool is_same_file(const struct stat *status, int fd)
+{
+	struct stat other;
+
+	return !fstat(fd, &other) && other.st_dev == status->st_dev &&
+	       other.st_ino == status->st_ino;
+}
+
+/* The id in sudo's variable @name, or @own if sudo did not make pmk root. */
+static id_t caller_id(const char *name, id_t own)
+{
+	const char *text = secure_getenv(name);
+	unsigned long id;
+	char *end;
+
+	if (geteuid() || !text)
+		return own;
+	id = strtoul(text, &end, 10);
+	return end == text || *end || id >= (id_t)-1 ? own : id;
+}
+
+/* A new file, since others may own the old one, have it open or have a link to it. */
+static int renew(struct output *output)
+{
+	int fd = open(output->path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, PRIVATE_MODE);
+
+	if (fd < 0)
+		return -1;
+	close(output->fd);
+	output->fd = fd;
+	return 0;
+}
+
+/* For a file behind a symbolic link, or in a folder that cannot be changed. It keeps its owner. */
+static int restrict_in_place(int fd, uid_t caller)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return -1;
+	if (status.st_uid != caller && status.st_uid != geteuid()) {
+		errno = EPERM;
+		return -1;
+	}
+	return fchmod(fd, PRIVATE_MODE) ?: ftruncate(fd, 0);
+}
+
+static int start_private(struct output *output)
+{
+	uid_t caller = caller_id("SUDO_UID", geteuid());
+	struct stat status;
+
+	if (lstat(output->path, &status) || !is_same_file(&status, output->fd) ||
+	    unlink(output->path))
+		return restrict_in_place(output->fd, caller);
+	if (renew(output))
+		return -1;
+	if (caller != geteuid() && fchown(output->fd, caller, caller_id("SUDO_GID", getegid())))
+		cli_warn("cannot give '%s' to the user who ran sudo (%s); read it with sudo",
+			 output->path, strerror(errno));
+	return 0;
+}
+
 static void discard_old_contents(struct output *output)
 {
-	if (output->stale && ftruncate(output->fd, 0))
+	if (output->stale && (output->private ? start_private(output) : ftruncate(output->fd, 0)))
 		output->error = errno;
 	output->stale = false;
 }
@@ -46,14 +111,6 @@ static ssize_t write_output(void *cookie, const char *data, size_t size)
 	if (output->error)
 		errno = output->error;
 	return (ssize_t)done;
-}
-
-static bool is_same_file(const struct stat *status, int fd)
-{
-	struct stat other;
-
-	return !fstat(fd, &other) && other.st_dev == status->st_dev &&
-	       other.st_ino == status->st_ino;
 }
 
 static int open_output(struct output *output)
@@ -124,6 +181,13 @@ FILE *cli_open(const char *path, FILE *fallback)
 	return output->stream;
 }
 
+void cli_keep_private(FILE *file)
+{
+	for (struct output *output = outputs; output; output = output->next)
+		if (output->stream == file)
+			output->private = true;
+}
+
 static int close_output(struct output *output, int status)
 {
 	fclose(output->stream);
@@ -133,7 +197,10 @@ static int close_output(struct output *output, int status)
 		unlink(output->path);
 	if (close(output->fd) && !output->error)
 		output->error = errno;
-	if (output->error)
+	if (output->private && output->error == EPERM)
+		status = pmk_fail("cannot keep '%s' from other users; choose a file of your own",
+				  output->path);
+	else if (output->error)
 		status = pmk_fail("cannot write to '%s' (%s); make room or choose another file",
 				  output->path, strerror(output->error));
 	free(output);

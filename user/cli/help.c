@@ -50,8 +50,7 @@ void cli_print_help(const struct cli_command *command)
 		if ((*group)->title)
 			printf("\n%s:\n", (*group)->title);
 		cli_for_each_option(option, *group)
-			if (option->help)
-				print_option(option);
+			print_option(option);
 	}
 }
 

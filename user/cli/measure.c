@@ -160,6 +160,8 @@ static int measure_and_save(struct pmk_sink *sink)
 
 	if (!file)
 		return -1;
+	if (cli_request.sample_period)
+		cli_keep_private(file);
 	save = pmk_save_new(file);
 	pmk_tee_init(&tee);
 	if (!pmk_tee_add(&tee, save) && !pmk_tee_add(&tee, sink))

@@ -15,6 +15,7 @@ static bool trace_event;
 struct extras {
 	struct pmk_sink sink;
 	struct pmk_tee *tee;
+	FILE *file;
 	FILE *profile; /* where a sampled run's profile goes, or NULL */
 	struct pmk_outcome outcome;
 };
@@ -61,15 +62,16 @@ static int check_options(void)
 	return 0;
 }
 
-static int add_profile(struct pmk_sink *sink, const struct pmk_run *run)
+static int prepare_for_samples(struct pmk_sink *sink, const struct pmk_run *run)
 {
 	struct extras *extras = (struct extras *)sink;
 	FILE *file = extras->profile;
 
 	extras->profile = NULL;
-	if (!file || !run->sample_period)
+	if (!run->sample_period)
 		return 0;
-	return pmk_tee_add(extras->tee, pmk_hotspots_new(file, &output));
+	cli_keep_private(extras->file);
+	return file ? pmk_tee_add(extras->tee, pmk_hotspots_new(file, &output)) : 0;
 }
 
 static int note_outcome(struct pmk_sink *sink, const struct pmk_outcome *outcome)
@@ -83,8 +85,9 @@ static int report_into(FILE *file, FILE *plot, char **paths)
 	bool table = !trace_event && output.format == PMK_FORMAT_TABLE;
 	struct pmk_tee tee;
 	struct extras extras = {
-		.sink = { .begin = add_profile, .end = note_outcome },
+		.sink = { .begin = prepare_for_samples, .end = note_outcome },
 		.tee = &tee,
+		.file = file,
 		.profile = table && !paths[1] ? file : NULL,
 	};
 	int ret;

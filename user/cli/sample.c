@@ -39,6 +39,7 @@ static int run(int argc __maybe_unused, char **argv)
 	file = cli_open(cli_output_path, stderr);
 	if (!file)
 		return -1;
+	cli_keep_private(file);
 	cli_report_shows_losses = file == stderr && output.format == PMK_FORMAT_TABLE;
 	return cli_close(file, sample_into(file, argv));
 }
@@ -58,6 +59,6 @@ CLI_COMMAND(
 	.operands = "-- PROGRAM [ARGUMENT]...",
 	.description =
 		"The first event leads. Each time it counts a period, all the events are read at one instant, with the instruction pointer. The table is a profile by function, and says whether twins, such as -e cycles,cycles, agree. CSV and JSON have a line for each sample.",
-	.groups = { &cli_region_group, &cli_event_group, &group, &cli_target_group, &cli_pass_group,
-		    &cli_output_group, &cli_save_group },
+	.groups = { &cli_one_region_group, &cli_event_group, &group, &cli_target_group,
+		    &cli_pass_group, &cli_output_group, &cli_save_group },
 	.runs_program = true, .run = run)

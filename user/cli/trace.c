@@ -82,6 +82,7 @@ static int run(int argc __maybe_unused, char **argv)
 	saved = cli_open(save_path, NULL);
 	if (!saved)
 		return -1;
+	cli_keep_private(saved);
 	if (counts)
 		report = cli_open(cli_output_path, stderr);
 	if (report || !counts)
@@ -106,6 +107,6 @@ CLI_COMMAND(
 	.description =
 		"Runs the program and traces each pass through the region, in user mode, with the core's ETM or ETE. The file holds all that 'pmk decode' needs, on any machine.\n"
 		"Events given with -e are counted in the same run. The exit status is the program's, or 125 if pmk failed.",
-	.groups = { &cli_region_group, &group, &cli_event_group, &cli_target_group, &cli_pass_group,
-		    &cli_output_group },
+	.groups = { &cli_one_region_group, &group, &cli_event_group, &cli_target_group,
+		    &cli_pass_group, &cli_output_group },
 	.runs_program = true, .run = run)

@@ -195,7 +195,7 @@ static const struct cli_option options[] = {
 	{ "interval", 'I', "TIME", parse_interval, NULL,
 	  "between rows, in milliseconds or with a unit; 1000 by default" },
 	{ "intervals", 'n', "N", cli_positive, &nr_intervals, "stop after N intervals" },
-	{ "interval-count", 0, "N", cli_positive, &nr_intervals, NULL },
+	{ "interval-count", 0, "N", cli_positive, &nr_intervals, "the same as --intervals" },
 	{ "cpu", 0, "LIST", cli_text, &cpu_list, "watch only these CPUs, such as 0-3,8" },
 	{},
 };
