@@ -35,7 +35,9 @@ without_root()
 
 check "a slip" refuses "did you mean 'vfs_read'" kernel:vfs_raed
 check "the blacklist" refuses "blacklist" kernel:kprobe_fault_handler
-check "not traceable" refuses "not traceable" kernel:ftrace_ops_test
+if [ -e /proc/sys/kernel/ftrace_enabled ]; then
+	check "not traceable" refuses "not traceable" kernel:ftrace_ops_test
+fi
 check "inside a function" inside_a_function
 check "without root" without_root
 run_checks
