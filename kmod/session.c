@@ -5,6 +5,7 @@
 #include <linux/file.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 
 #include "buffer.h"
@@ -104,6 +105,20 @@ static int attach_task(struct task_struct *task, bool on_exec, struct netlink_ex
 	return err;
 }
 
+/* A process lives on when its first thread has ended. The caller holds the RCU lock. */
+static struct task_struct *get_live_thread(struct task_struct *task)
+{
+	struct task_struct *thread;
+
+	if (!task)
+		return NULL;
+	if (!READ_ONCE(task->mm))
+		for_each_thread(task, thread)
+			if (READ_ONCE(thread->mm))
+				return get_task_struct(thread);
+	return get_task_struct(task);
+}
+
 int pmk_session_attach(pid_t pid, bool on_exec, struct netlink_ext_ack *extack)
 {
 	struct task_struct *task;
@@ -113,7 +128,7 @@ int pmk_session_attach(pid_t pid, bool on_exec, struct netlink_ext_ack *extack)
 		return pmk_refuse(extack, -EINVAL, "the session has stopped; open a new one");
 
 	rcu_read_lock();
-	task = get_pid_task(find_pid_ns(pid, pmk_session.pid_ns), PIDTYPE_PID);
+	task = get_live_thread(pid_task(find_pid_ns(pid, pmk_session.pid_ns), PIDTYPE_PID));
 	rcu_read_unlock();
 	if (!task)
 		return pmk_refuse(extack, -ESRCH, "there is no such process; check its id");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which files a command will run. */
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -132,10 +133,32 @@ static char *find_program(char *const *words, unsigned int depth)
 	return inner ?: path;
 }
 
+/* Once the first thread has ended, only another shows the process's memory. */
+static pid_t find_live_thread(pid_t pid)
+{
+	const struct dirent *entry;
+	char path[PATH_MAX];
+	DIR *tasks;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	tasks = opendir(path);
+	while (tasks && (entry = readdir(tasks))) {
+		snprintf(path, sizeof(path), "%s/exe", entry->d_name);
+		if (*entry->d_name != '.' && !faccessat(dirfd(tasks), path, F_OK, 0)) {
+			pid = (pid_t)strtol(entry->d_name, NULL, 10);
+			break;
+		}
+	}
+	if (tasks)
+		closedir(tasks);
+	return pid;
+}
+
 static int init_process(struct pmk_scope *scope)
 {
 	char link[32], target[PATH_MAX] = "";
 
+	scope->pid = find_live_thread(scope->pid);
 	snprintf(link, sizeof(link), "/proc/%d/exe", scope->pid);
 	if (readlink(link, target, sizeof(target) - 1) > 0)
 		return add_file(basename(target), link, scope);
