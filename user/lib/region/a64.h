@@ -51,6 +51,12 @@ static inline bool a64_is_return(uint32_t insn)
 	return (insn & 0xffe00000) == 0xd6400000 || insn == 0xd61f03c0;
 }
 
+/* MRS of a register such as MIDR_EL1, which always traps in user mode. */
+static inline bool a64_reads_id_register(uint32_t insn)
+{
+	return (insn & 0xfffff000) == 0xd5380000;
+}
+
 static inline bool a64_is_svc(uint32_t insn)
 {
 	return (insn & 0xffe0001f) == 0xd4000001;

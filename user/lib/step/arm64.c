@@ -113,6 +113,10 @@ void step_cpu_decode(struct step_insn *insn, const uint8_t *code, size_t size,
 		insn->kind = STEP_JUMP;
 	else if (a64_is_svc(word))
 		insn->kind = STEP_SYSCALL;
+	else if (a64_reads_id_register(word))
+		insn->kind = STEP_EMULATED;
+	else if (a64_is_store_exclusive(word))
+		insn->kind = STEP_LONE_STORE;
 	else if (a64_is_load_exclusive(word))
 		decode_sequence(insn, size, regs->pc);
 }

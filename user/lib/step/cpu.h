@@ -42,7 +42,9 @@ enum step_kind {
 	STEP_TRAP, /* raises a SIGTRAP of the program's own */
 	STEP_FLAGS, /* PUSHF or POPF: if stepped, the trap flag becomes the program's own */
 	STEP_REPEAT, /* a REP string: one instruction, but a step for each round */
+	STEP_EMULATED, /* the kernel does it for the program, so it never retires */
 	STEP_EXCLUSIVE, /* from a load-exclusive to its store, which fails if stepped */
+	STEP_LONE_STORE, /* such a store, after a data trap has made it sure to fail */
 };
 
 struct step_insn {

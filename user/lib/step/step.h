@@ -82,6 +82,8 @@ struct step_thread {
 
 	bool held; /* by a stop signal, until a SIGCONT */
 	bool must_step; /* is at a trigger, which would only fire again */
+	unsigned int
+		retry_steps; /* left, with no data traps, for an exclusive sequence to succeed */
 	bool past_access; /* its next instruction has fired a data trigger already */
 	bool arrived; /* at regs.pc, though the instruction has not retired */
 	bool phantom; /* is to restart a system call only because it is traced */

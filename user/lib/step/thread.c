@@ -11,6 +11,7 @@
 #include "step/tracee.h"
 #include "util.h"
 
+#define RETRY_STEPS 8
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define SIGNAL_BIT(signal) BIT((signal)-1)
 #define STOP_SIGNALS \
@@ -74,7 +75,9 @@ static int plan_step(struct step_engine *engine, struct step_thread *thread)
 		return -1;
 	traps.count = 0;
 	traps.nr_data = 0;
-	if (!thread->past_access)
+	if (thread->past_access && thread->insn.kind == STEP_LONE_STORE)
+		thread->retry_steps = RETRY_STEPS;
+	if (!thread->past_access && !thread->retry_steps)
 		step_passes_add_traps(engine, thread, true, &traps);
 	nr_data = traps.count;
 	for (unsigned int i = 0; i < thread->insn.nr_exits; i++)
@@ -133,14 +136,14 @@ static void retire(struct step_engine *engine, struct step_thread *thread,
 		   const struct step_regs *after)
 {
 	const struct step_insn *insn = &thread->insn;
-	struct step_counts counts = { .uncertain = insn->hides_next };
+	struct step_counts counts = { .uncertain = insn->hides_next || thread->retry_steps };
 	/* The longest Jcc that is not taken moves on by 8 bytes; one that is may do so too. */
 	bool goes_on = insn->kind == STEP_CONDITIONAL && after->pc - thread->regs.pc - 1 < 8;
 
 	if (insn->kind == STEP_EXCLUSIVE) {
 		step_cpu_count_sequence(insn, thread->regs.pc, after, &counts);
 	} else {
-		counts.slots[PMK_STEP_INSTRUCTIONS] = 1;
+		counts.slots[PMK_STEP_INSTRUCTIONS] = insn->kind != STEP_EMULATED;
 		counts.slots[PMK_STEP_BRANCHES] = is_branch(insn->kind);
 		counts.slots[PMK_STEP_COND_BRANCHES] = insn->kind == STEP_CONDITIONAL;
 	}
@@ -152,7 +155,9 @@ static void retire(struct step_engine *engine, struct step_thread *thread,
 
 	if (insn->kind != STEP_PLAIN && !goes_on)
 		thread->text_size = 0;
-	thread->must_step = false;
+	if (thread->retry_steps)
+		thread->retry_steps = insn->kind == STEP_EXCLUSIVE ? 0 : thread->retry_steps - 1;
+	thread->must_step = thread->retry_steps;
 	thread->past_access = false;
 	thread->arrived = false;
 	thread->phantom = false;
