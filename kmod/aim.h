@@ -21,6 +21,13 @@ void pmk_aim_nowhere(struct pmk_cpu *cpu);
 /* Those of one region, after a change in @pass. */
 void pmk_aim_region(struct pmk_cpu *cpu, struct pmk_pass *pass);
 
+/* As the loaded thread enters a system call, in which anything may happen. */
+void pmk_aim_settle(struct pmk_cpu *cpu);
+
+/* Sets the step's two ends, from the instruction that the thread is at. */
+void pmk_plan_step(struct pmk_cpu *cpu, struct pmk_pass *pass, struct pt_regs *regs, bool retry);
+void pmk_cancel_step(struct pmk_cpu *cpu, struct pmk_pass *pass);
+
 /* Where the trigger belongs when no instruction is being stepped. */
 unsigned long pmk_target_of(const struct pmk_pass *pass, enum pmk_role role);
 
@@ -71,14 +78,10 @@ static __always_inline void pmk_step_over(struct pmk_cpu *cpu, struct pmk_pass *
 {
 	unsigned long ip = instruction_pointer(regs);
 
-	if (ip == pass->step_from && pass->step_straight) {
+	if (ip == pass->step_from && pass->step_straight)
 		pass->step_to = ip + PMK_ARCH_CODE_LENGTH;
-	} else if (!pmk_arch_next_instruction(regs, &pass->step_to, &pass->step_straight)) {
-		/* The page has just gone. The thread will fault it in, and trap here again. */
-		pass->step_to = ip + (retry ? PMK_ARCH_CODE_LENGTH : 0);
-		pass->step_straight = false;
-	}
-	pass->step_from = ip;
+	else
+		pmk_plan_step(cpu, pass, regs, retry);
 	pmk_make_way(cpu, pass);
 }
 

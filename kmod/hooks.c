@@ -72,13 +72,37 @@ static void on_syscall_enter(void *data, struct pt_regs *regs, long number)
 	pmk_passes_note(cpu->thread, PMK_NOISE_SYSCALLS);
 	pmk_passes_flag(cpu->thread, pmk_task_hazards(current));
 	pmk_passes_check_cleared(cpu);
-	if (unlikely(cpu->has_stale_triggers))
-		pmk_aim_all(cpu);
 	pmk_frames_check(cpu, user_stack_pointer(regs));
+	pmk_aim_settle(cpu);
 	pmk_cpu_unlock(cpu, flags);
 }
 
-/* The guest's events have been counted, and KVM has reloaded the debug registers. */
+static void on_signal(void *data, int signal, struct kernel_siginfo *info,
+		      struct k_sigaction *action)
+{
+	unsigned long flags;
+	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
+
+	if (!cpu)
+		return;
+	pmk_passes_note(cpu->thread, PMK_NOISE_SIGNALS);
+	if (action && action->sa.sa_handler != SIG_DFL && action->sa.sa_handler != SIG_IGN)
+		pmk_signal_enter(cpu, current_pt_regs());
+	pmk_cpu_unlock(cpu, flags);
+}
+
+static void after_sigreturn(struct pt_regs *regs)
+{
+	unsigned long flags;
+	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
+
+	if (!cpu)
+		return;
+	pmk_signal_return(cpu, regs);
+	pmk_cpu_unlock(cpu, flags);
+}
+
+/* The guest's events have been counted. */
 static void after_guest(void)
 {
 	unsigned long flags;
@@ -87,7 +111,6 @@ static void after_guest(void)
 	if (!cpu)
 		return;
 	pmk_passes_flag(cpu->thread, PMK_HAZARD_GUEST);
-	pmk_aim_all(cpu);
 	pmk_cpu_unlock(cpu, flags);
 }
 
@@ -122,6 +145,9 @@ static void on_syscall_exit(void *data, struct pt_regs *regs, long result)
 	if (!thread)
 		return;
 	number = syscall_get_nr(current, regs);
+	/* It has restored registers that are in no system call. */
+	if (number == -1)
+		after_sigreturn(regs);
 	if ((number != __NR_mmap && number != __NR_munmap && number != __NR_ioctl) ||
 	    in_compat_syscall())
 		return;
@@ -142,6 +168,7 @@ static struct pmk_probe probes[] = { { .name = "sched_switch", .function = on_sw
 				     { .name = "sched_process_fork", .function = on_fork },
 				     { .name = "sched_process_exec", .function = on_exec },
 				     { .name = "sched_process_exit", .function = on_exit },
+				     { .name = "signal_deliver", .function = on_signal },
 				     { .name = "sys_enter", .function = on_syscall_enter },
 				     { .name = "sys_exit", .function = on_syscall_exit },
 				     {} };

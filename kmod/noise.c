@@ -40,20 +40,7 @@ static void on_vector(void *name, int vector)
 	note_irq(VECTOR_ID | vector, name);
 }
 
-static void on_signal(void *data, int signal, struct kernel_siginfo *info,
-		      struct k_sigaction *action)
-{
-	unsigned long flags;
-	struct pmk_cpu *cpu = pmk_cpu_lock_thread(&flags);
-
-	if (cpu) {
-		pmk_passes_note(cpu->thread, PMK_NOISE_SIGNALS);
-		pmk_cpu_unlock(cpu, flags);
-	}
-}
-
 static struct pmk_probe probes[] = { { .name = "irq_handler_entry", .function = on_irq },
-				     { .name = "signal_deliver", .function = on_signal },
 				     PMK_VECTOR_PROBES("_entry", on_vector),
 				     {} };
 

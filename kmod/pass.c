@@ -156,6 +156,9 @@ static void finish(struct pmk_cpu *cpu, struct pmk_thread *thread, struct pmk_pa
 	struct pmk_pass *pass = *link;
 
 	pmk_pass_complete(thread, pass, cpu->id, pmk_clock_read(&cpu->clock));
+	/* If the call was left unseen, what looked like recursion was not. */
+	if (end != PMK_END_REACHED && pass->nested_in == pass->record.index + 1)
+		pass->record.hazards |= PMK_HAZARD_HIDDEN_CALLS;
 	if (pmk_session.sample_period && is_first(pass))
 		pmk_sample_end(cpu, thread);
 	if (thread->tracer.tracing && is_first(pass)) {

@@ -207,6 +207,7 @@ void pmk_thread_execed(struct pmk_thread *thread)
 	pmk_passes_end(cpu, thread, PMK_END_EXEC);
 	/* A thread that execs takes over its leader's id. */
 	set_identity(thread, process);
+	thread->signals = (struct pmk_signals){};
 	if (!old)
 		pmk_passes_begin_program(thread, 0);
 	if (!READ_ONCE(pmk_session.stopped))

@@ -10,6 +10,7 @@
 #include "pmu/pmu.h"
 #include "process.h"
 #include "sample.h"
+#include "signal.h"
 #include "trace/trace.h"
 
 /* The hooks cannot sleep. A failure there is counted as a lost task. */
@@ -22,8 +23,9 @@ struct pmk_pass {
 	const unsigned long *points; /* the region's, in the thread's process */
 	struct pmk_pass *next_open;
 	struct pmk_frame frame;
+	u64 nested_in; /* 1 + the index of the last pass that had a call within it */
 	unsigned long step_from; /* a trigger here waits at @step_to instead */
-	unsigned long step_to; /* or 0 */
+	unsigned long step_to; /* or 0; PMK_NOWHERE if it stands aside */
 	bool step_alone; /* only one trigger was moved for it */
 	bool step_straight; /* the instruction at @step_from is no branch */
 	u64 began;
@@ -59,6 +61,7 @@ struct pmk_thread {
 	u64 counts[PMK_MAX_SLOTS]; /* its counters, as last read */
 	struct pmk_pass *open; /* the passes that are being measured */
 
+	struct pmk_signals signals;
 	struct pmk_sampler sampler;
 	struct pmk_tracer tracer;
 	struct pmk_timeline timeline;

@@ -88,7 +88,7 @@ static __always_inline void at_call(const struct trap *trap)
 	struct pmk_pass *pass = trap->pass;
 
 	if (unlikely(pass->inside)) {
-		if (pmk_frame_continues(pass, trap->regs))
+		if (pmk_frame_continues(trap->thread, pass, trap->regs))
 			return;
 		pmk_pass_leave(trap->cpu, pass, PMK_END_UNWOUND);
 	}
@@ -108,7 +108,7 @@ static noinline void at_dead_frame(struct pmk_cpu *cpu, struct pmk_pass *pass, s
 	};
 
 	/* A handler's stack may lie above the frame, and an unwinder there reads it. */
-	if (pmk_frame_is_interrupted(pass, regs->sp))
+	if (pmk_frame_is_interrupted(cpu->thread, pass, regs->sp))
 		return;
 	pmk_pass_leave(cpu, pass, PMK_END_UNWOUND);
 	/* A new call may have revealed it, in a trap that the start has already seen. */
@@ -166,9 +166,8 @@ static __always_inline void dispatch(const struct trap *trap, void (*act)(const 
 			pmk_finish_step(trap->trigger, trap->regs);
 			return;
 		}
-		/* A signal has come between. */
-		trap->pass->step_to = 0;
-		pmk_aim_region(trap->cpu, trap->pass);
+		/* Another trigger has come first. */
+		pmk_cancel_step(trap->cpu, trap->pass);
 	}
 	/* The scheduler loads a thread a little before it becomes the current one. */
 	if (trap->plain || trap->thread->task == current)

@@ -68,6 +68,7 @@ void pmk_trigger_install(struct pmk_trigger *trigger, unsigned long address)
 	unsigned long others;
 
 	trigger->address = address;
+	trigger->installed = address;
 	/* Perf removes every event before a reboot. */
 	if (event->state != PERF_EVENT_STATE_ACTIVE)
 		return;

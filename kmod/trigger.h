@@ -20,6 +20,7 @@ struct pmk_pass;
 struct pmk_trigger {
 	struct perf_event *event;
 	unsigned long address;
+	unsigned long installed; /* the address that perf's driver last wrote */
 	unsigned long address_mask; /* the bits that the register takes */
 	unsigned int slot; /* the debug register, unless perf has rescheduled the event */
 	u64 scheduled; /* the event's time stamp when @slot was found */

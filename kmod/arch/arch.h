@@ -21,6 +21,14 @@ enum pmk_verdict {
 	PMK_UNWOUND,
 };
 
+/* An instruction that a thread is to be taken past. */
+enum pmk_step {
+	PMK_STEP_UNREADABLE,
+	PMK_STEP_BRANCH,
+	PMK_STEP_STRAIGHT,
+	PMK_STEP_EXCLUSIVE, /* any trap between such a load and its store makes the store fail */
+};
+
 #ifdef CONFIG_X86_64
 #include "arch/x86.h"
 #else

@@ -23,6 +23,10 @@
 #define INSN_GROUP GENMASK(28, 26)
 #define GROUP_BRANCHES_AND_SYSTEM (5 << 26)
 
+#define EXCLUSIVE_MASK 0x3f800000
+#define EXCLUSIVE 0x08000000
+#define INSN_PAIR BIT(21)
+
 #define REGISTER_LINK 30
 #define REGISTER_ZERO 31
 
@@ -133,15 +137,27 @@ static unsigned long destination(u32 insn, const struct pt_regs *regs)
 	return regs->pc + PMK_ARCH_CODE_LENGTH;
 }
 
-bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next, bool *straight)
+/* CASP shares the encoding of the pairs, with another size. */
+static bool is_exclusive(u32 insn)
 {
-	__le32 insn;
+	return (insn & EXCLUSIVE_MASK) == EXCLUSIVE && (!(insn & INSN_PAIR) || insn & INSN_WIDE);
+}
 
-	if (user_mode(regs) ? copy_from_user_nofault(&insn, (void __user *)regs->pc, sizeof(insn)) :
-			      copy_from_kernel_nofault(&insn, (void *)regs->pc, sizeof(insn)))
-		return false;
-	*next = destination(le32_to_cpu(insn), regs);
-	*straight = (le32_to_cpu(insn) & INSN_GROUP) != GROUP_BRANCHES_AND_SYSTEM ||
-		    FIELD_GET(INSN_CLASS, le32_to_cpu(insn)) == CLASS_SYSTEM;
-	return true;
+enum pmk_step pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next)
+{
+	__le32 bytes;
+	u32 insn;
+
+	if (user_mode(regs) ?
+		    copy_from_user_nofault(&bytes, (void __user *)regs->pc, sizeof(bytes)) :
+		    copy_from_kernel_nofault(&bytes, (void *)regs->pc, sizeof(bytes)))
+		return PMK_STEP_UNREADABLE;
+	insn = le32_to_cpu(bytes);
+	*next = destination(insn, regs);
+	if (is_exclusive(insn))
+		return PMK_STEP_EXCLUSIVE;
+	if ((insn & INSN_GROUP) != GROUP_BRANCHES_AND_SYSTEM ||
+	    FIELD_GET(INSN_CLASS, insn) == CLASS_SYSTEM)
+		return PMK_STEP_STRAIGHT;
+	return PMK_STEP_BRANCH;
 }

@@ -13,6 +13,7 @@
 #define PMK_ARCH_WATCHES_READS true
 /* Every trap comes before its instruction, and comes again until the trigger moves. */
 #define PMK_ARCH_STEPS true
+#define PMK_ARCH_RELOADS_TRIGGERS false
 #define PMK_ARCH_TRIGGER_LIMIT \
 	"too few debug registers are free (pmk info has the total): a range takes 1, and a function or a data range 3; measure fewer regions, or stop the debugger or perf that holds some"
 
@@ -107,8 +108,12 @@ static inline enum pmk_verdict pmk_arch_judge(const struct pmk_frame *frame, enu
 	return PMK_UNWOUND;
 }
 
-/* Where the thread will be after one instruction, and whether it always is. False if unreadable. */
-bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next, bool *straight);
+/* Sets @next to where the thread will be after one instruction. */
+enum pmk_step pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next);
+
+static inline void pmk_arch_allow_trap(struct pt_regs *regs)
+{
+}
 
 static inline bool pmk_arch_hides_syscalls(struct task_struct *task)
 {

@@ -11,6 +11,8 @@
 #define PMK_ARCH_WATCHES_READS false
 /* The resume flag takes a thread past a breakpoint, and data traps come afterwards. */
 #define PMK_ARCH_STEPS false
+/* After patching its own code or running a guest, Linux reloads what its driver last wrote. */
+#define PMK_ARCH_RELOADS_TRIGGERS true
 #define PMK_ARCH_TRIGGER_LIMIT                                                                  \
 	"too few of the 4 debug registers are free: a range takes 1, and a function or a data " \
 	"range 2; measure fewer regions, or stop the debugger or perf that holds some"
@@ -113,10 +115,15 @@ static inline enum pmk_verdict pmk_arch_judge(const struct pmk_frame *frame, enu
 	return pmk_x86_judge_access(frame, regs);
 }
 
-static inline bool pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next,
-					     bool *straight)
+static inline enum pmk_step pmk_arch_next_instruction(struct pt_regs *regs, unsigned long *next)
 {
-	return false;
+	return PMK_STEP_UNREADABLE;
+}
+
+/* A fault sets the resume flag, which a handler may carry to another instruction. */
+static inline void pmk_arch_allow_trap(struct pt_regs *regs)
+{
+	regs->flags &= ~X86_EFLAGS_RF;
 }
 
 static inline bool pmk_arch_hides_syscalls(struct task_struct *task)

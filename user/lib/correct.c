@@ -49,6 +49,8 @@ static const char *why_hazardous(unsigned int hazards, unsigned int core_types)
 
 	if (hazards & PMK_HAZARD_ERRATUM)
 		return "the workaround for a counter erratum did not hold";
+	if (hazards & PMK_HAZARD_STOOD_ASIDE)
+		return "a trigger on an exclusive load or store had to be off for a while";
 	if (hazards & PMK_HAZARD_PTRACED)
 		return "a debugger or tracer was attached to the thread";
 	if (hazards & PMK_HAZARD_ATTACHED)
@@ -170,6 +172,8 @@ void pmk_correct_pass(const struct pmk_run *run, const struct pmk_pass_record *p
 		.why = why_incomplete(pass->end) ?: why_hazardous(pass->hazards, pass->core_types),
 	};
 
+	if (pass->hazards & PMK_HAZARD_HIDDEN_CALLS)
+		reading.why = PMK_WHY_HIDDEN_CALLS;
 	if (!reading.why && pass->noise[PMK_NOISE_SMIS])
 		reading.why = "an SMI hit the pass, and firmware can leak into the counts";
 	correct(run, &reading, values);

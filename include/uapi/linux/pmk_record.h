@@ -75,6 +75,10 @@ enum pmk_hazard {
 	PMK_HAZARD_GUEST = 1 << 7,
 	/* SMIs take a counter here, which was not there throughout: their number falls short. */
 	PMK_HAZARD_SMIS_UNSEEN = 1 << 8,
+	/* A trigger was off for a while, to let an exclusive sequence succeed. */
+	PMK_HAZARD_STOOD_ASIDE = 1 << 9,
+	/* The call did not return, so calls from below its frame may have come after it. */
+	PMK_HAZARD_HIDDEN_CALLS = 1 << 10,
 };
 
 /* The header has the time and the CPU of the pass's end. */

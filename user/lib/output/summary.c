@@ -176,6 +176,7 @@ static int add_pass(struct pmk_summary *summary, const struct pmk_pass_record *p
 	region->passes++;
 	group->ends[pass->end]++;
 	if (pass->end != PMK_END_REACHED) {
+		group->may_hide_calls |= pass->hazards & PMK_HAZARD_HIDDEN_CALLS;
 		add_incomplete(summary, group, values);
 		return 0;
 	}
@@ -295,6 +296,8 @@ const char *pmk_total_why(const struct pmk_summary *summary, unsigned int region
 		return "time varies from run to run";
 	if (counts->overflowed)
 		return "the total does not fit in 64 bits";
+	if (group->may_hide_calls)
+		return PMK_WHY_HIDDEN_CALLS;
 	if (group->incomplete && summary->first_run.region_kinds[region] == PMK_REGION_PROGRAM)
 		return "the total leaves out threads that did not finish";
 	return pmk_outcome_gap(&summary->outcome);

@@ -45,6 +45,7 @@ struct pmk_group {
 	uint32_t id;
 	uint64_t passes; /* complete ones */
 	uint64_t incomplete;
+	bool may_hide_calls; /* one of those may */
 	uint64_t ends[PMK_NR_ENDS];
 	uint64_t noise[PMK_NR_NOISE];
 	struct pmk_series series[];

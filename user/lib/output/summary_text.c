@@ -188,6 +188,8 @@ static int print_incomplete(const struct page *page)
 		if (group->ends[i])
 			pmk_print(page->file, "    %s %s\n", pmk_count_text(group->ends[i]),
 				  pmk_end_names[i].one);
+	if (group->may_hide_calls)
+		pmk_print(page->file, "  Passes may be MISSING: %s.\n", PMK_WHY_HIDDEN_CALLS);
 
 	table = pmk_table_section(page->file);
 	if (!table)
@@ -317,7 +319,7 @@ void pmk_outcome_warn(const struct pmk_outcome *outcome, FILE *file)
 		"records were LOST, so passes are missing; raise --buffer-size, or measure fewer with --every");
 	print_loss(
 		file, outcome->lost_tasks,
-		"threads or mappings were LOST, so passes may be missing; free some memory and run again");
+		"threads, mappings or triggers were LOST, so passes may be missing; free some memory, or move a trigger off an atomic operation");
 	print_loss(
 		file, outcome->denied_tasks,
 		"processes gained privileges at exec and were NOT MEASURED; run pmk as root to follow them");

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A signal can come between a trap and its instruction. The handler must find
+ * the triggers armed, as it may never return. The instruction must not trap
+ * again if it does return there, and any other must.
+ */
+#include "aim.h"
+#include "pass.h"
+#include "signal.h"
+
+static struct pmk_interruption *push(struct pmk_signals *signals)
+{
+	struct pmk_interruption *oldest = signals->interruptions;
+
+	if (signals->depth == PMK_MAX_NESTED_SIGNALS)
+		memmove(oldest, oldest + 1, --signals->depth * sizeof(*oldest));
+	return &oldest[signals->depth++];
+}
+
+/* NULL if the handler has sent the thread somewhere else. */
+static const struct pmk_interruption *pop(struct pmk_signals *signals, struct pt_regs *regs)
+{
+	unsigned int depth = signals->depth;
+
+	while (depth--) {
+		const struct pmk_interruption *interruption = &signals->interruptions[depth];
+
+		if (interruption->ip == instruction_pointer(regs) &&
+		    interruption->sp == user_stack_pointer(regs)) {
+			signals->depth = depth;
+			return interruption;
+		}
+	}
+	return NULL;
+}
+
+void pmk_signal_enter(struct pmk_cpu *cpu, struct pt_regs *regs)
+{
+	struct pmk_signals *signals = &cpu->thread->signals;
+	struct pmk_interruption *interruption = push(signals);
+	struct pmk_pass *pass;
+
+	if (current->sas_ss_size) {
+		signals->stack = current->sas_ss_sp;
+		signals->stack_size = current->sas_ss_size;
+	}
+
+	*interruption = (struct pmk_interruption){ .ip = instruction_pointer(regs),
+						   .sp = user_stack_pointer(regs) };
+	for_each_pass(pass, cpu->thread) {
+		if (!PMK_ARCH_STEPS || !pass->step_to)
+			continue;
+		if (pass->step_from == interruption->ip)
+			interruption->stepping |= BIT(pass->record.region);
+		pmk_cancel_step(cpu, pass);
+	}
+}
+
+void pmk_signal_return(struct pmk_cpu *cpu, struct pt_regs *regs)
+{
+	const struct pmk_interruption *interruption = pop(&cpu->thread->signals, regs);
+	unsigned int region;
+
+	if (!interruption) {
+		pmk_arch_allow_trap(regs);
+		return;
+	}
+	if (PMK_ARCH_STEPS)
+		for_each_set_bit(region, &interruption->stepping, PMK_MAX_REGIONS)
+			pmk_step_over(cpu, &cpu->thread->passes[region], regs, false);
+}
