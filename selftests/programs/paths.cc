@@ -6,6 +6,7 @@
  */
 #include <dlfcn.h>
 #include <err.h>
+#include <linux/filter.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -14,12 +15,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #define STACK_SIZE (256 << 10)
 #define MAX_THREADS 64
+#define AUTODISARM ((int)(1U << 31))
 
 /* With the instructions that each runs, its return included. */
 extern "C" {
@@ -27,6 +30,8 @@ void work(long n); /* 2n + 1; its entry is a loop head */
 void tail(long n); /* 2n + 2 */
 void descend(long n); /* 6n - 1, n calls deep */
 void through(void (*function)(long), long n); /* 6, and the function's */
+int fetch(const int *word); /* 2 */
+void overread(void); /* 2 */
 long read_byte(int fd, char *byte); /* 4 */
 void touch(long value); /* writes first, reads it 2 later, and writes second 3 after that */
 void awkward(uint64_t *zero); /* 10 on x86, 13 on arm64 */
@@ -194,11 +199,11 @@ static void mark_and_raise(long signal)
 	raise(signal);
 }
 
-/* The handler runs above through()'s frame, and returns. */
+/* The handler runs above through()'s frame, and returns. 2 hides its stack meanwhile. */
 static void signal_stack(void)
 {
 	char above[STACK_SIZE];
-	stack_t stack = { above, 0, sizeof(above) };
+	stack_t stack = { above, number > 1 ? AUTODISARM : 0, sizeof(above) };
 	struct sigaction action = {};
 
 	outermost = (volatile long *)above;
@@ -210,6 +215,93 @@ static void signal_stack(void)
 	stack.ss_flags = SS_DISABLE;
 	sigaltstack(&stack, NULL);
 	outermost = NULL;
+}
+
+static __attribute__((noinline)) void plain_below(long size)
+{
+	char untouched[size];
+
+	asm volatile("" : : "r"(untouched) : "memory");
+	through(work, 10);
+	asm volatile("");
+}
+
+/* The stack has yet to grow that far. */
+static void large_frame(void)
+{
+	through(plain_below, 4 * STACK_SIZE);
+}
+
+/* Nothing touches the dead frame, so the second call looks like recursion. */
+static void deeper_after_longjmp(void)
+{
+	if (!sigsetjmp(landing, 0))
+		through(jump_out, 0);
+	plain_below(256);
+	_exit(write(STDOUT_FILENO, "done\n", 5) != 5);
+}
+
+static void overreading(void)
+{
+	overread();
+	asm volatile("");
+}
+
+static int *page;
+
+/* The second of three calls faults at its first instruction. */
+static void fetch_thrice(void (*handler)(int, siginfo_t *, void *))
+{
+	struct sigaction action = {};
+	static int word;
+
+	page = (int *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	action.sa_sigaction = handler;
+	action.sa_flags = SA_SIGINFO;
+	sigaction(SIGSEGV, &action, NULL);
+	for (volatile int i = 0; i < 3; i = i + 1)
+		if (!sigsetjmp(landing, 1))
+			fetch(i == 1 ? page : &word);
+}
+
+static void fault_left(void)
+{
+	fetch_thrice([](int, siginfo_t *, void *) { jump_out(0); });
+}
+
+static void fault_mended(void)
+{
+	fetch_thrice([](int, siginfo_t *, void *) { mprotect(page, 1, PROT_READ); });
+}
+
+static void fault_skipped(void)
+{
+	fetch_thrice([](int, siginfo_t *, void *context) {
+#ifdef __x86_64__
+		((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] += 2;
+#else
+		((ucontext_t *)context)->uc_mcontext.pc += 4;
+#endif
+	});
+}
+
+/* To compile a filter, Linux patches its own code. */
+static void attach_filter(long fd)
+{
+	struct sock_filter accept = BPF_STMT(BPF_RET | BPF_K, 1);
+	struct sock_fprog filter = { 1, &accept };
+
+	if (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)))
+		err(1, "SO_ATTACH_FILTER");
+}
+
+static void patched_kernel(void)
+{
+	for (int i = 0; i < 3; i++) {
+		usleep(1000);
+		through(attach_filter, socket(AF_UNIX, SOCK_DGRAM, 0));
+		plain();
+	}
 }
 
 static void by_exit(void)
@@ -355,9 +447,7 @@ static void own_traps(void)
 
 static void awkward_code(void)
 {
-	uint64_t word = 0;
-
-	awkward(&word);
+	awkward(&first);
 }
 
 /* One address holds first an instruction that is no branch, then a jump to the next. */
@@ -422,7 +512,7 @@ static void plugin(void)
 	}
 }
 
-/* Two threads keep calling until standard input ends. */
+/* Two threads keep calling until standard input ends. With 2 they outlive the first, for ever. */
 static void serve(void)
 {
 	static volatile bool ending;
@@ -442,6 +532,8 @@ static void serve(void)
 			NULL);
 	puts("ready");
 	fflush(stdout);
+	if (number > 1)
+		pthread_exit(NULL);
 	if (read_byte(STDIN_FILENO, &byte))
 		errx(1, "the read was disturbed");
 	ending = true;
@@ -462,7 +554,9 @@ static const struct {
 	SCENARIO(by_signal) SCENARIO(by_exec) SCENARIO(threads) SCENARIO(exec_in_thread)
 	SCENARIO(children) SCENARIO(ignored_signal) SCENARIO(stop_signal) SCENARIO(caught_signal)
 	SCENARIO(own_traps) SCENARIO(awkward_code) SCENARIO(changing_code) SCENARIO(data)
-	SCENARIO(plugin) SCENARIO(string_length) SCENARIO(serve)
+	SCENARIO(plugin) SCENARIO(string_length) SCENARIO(serve) SCENARIO(large_frame)
+	SCENARIO(deeper_after_longjmp) SCENARIO(fault_left) SCENARIO(fault_mended)
+	SCENARIO(fault_skipped) SCENARIO(patched_kernel) SCENARIO(overreading)
 };
 /* clang-format on */
 

@@ -68,11 +68,11 @@ changing_code()
 	passes_are "3 4" .events.branches.value
 }
 
-# serve: start the program as $server, and return once its threads are busy.
+# serve [NUMBER]: start the program as $server, and return once its threads are busy.
 serve()
 {
 	mkfifo to_server from_server
-	"$paths" serve <to_server >from_server &
+	"$paths" serve "$@" <to_server >from_server &
 	server=$!
 	defer reap "$server"
 	exec {to_server}>to_server {from_server}<from_server
@@ -114,6 +114,39 @@ attach_and_interrupt()
 	expect_json passes 'all(.[]; (.complete or .end == "stopped") and
 		.events.instructions.value <= 21)'
 	expect_server_unharmed
+}
+
+attach_with_no_leader()
+{
+	serve 2
+	wait_until grep -q '^State:.Z' "/proc/$server/status"
+	succeed "${count_with[@]}" -p "$server" --function through --passes 3
+	passes_are "27 27 27"
+}
+
+# shows LIST FILTER SCENARIO PMK_OPTION...
+shows()
+{
+	measure "${@:3}"
+	passes_are "$1" "$2"
+}
+
+deeper_after_longjmp()
+{
+	measure deeper_after_longjmp --function through
+	expect_json passes '(.[0].complete | not) and
+		(.[1].events.instructions.value == 27 or (.[0].events[].why | test("hidden")))'
+}
+
+# A trap makes an exclusive store fail, so a trigger that stays could hold the program for ever.
+exclusives()
+{
+	local writes=(--start-write first --end-write first)
+
+	succeed timeout 120 "${count_with[@]}" --function awkward -- "$paths" awkward_code
+	expect_json passes 'all(.[].events.instructions; .value == 13 or (.exact | not))'
+	succeed timeout 120 "${count_with[@]}" "${writes[@]}" -- "$paths" awkward_code
+	expect_json passes 'length <= 4 and all(.[].events.instructions; .exact | not)'
 }
 
 # through() calls wherever the loader has bound strlen, and adds six instructions.
@@ -166,6 +199,19 @@ check_paths()
 	check "left by a thread's exec" gives "exec 27" exec_in_thread --function through
 	check "not left by a throw or a longjmp within" completes caught_inside
 	check "not left for a signal stack" completes signal_stack
+	check "nor for one that is disarmed" completes "signal_stack 2"
+	check "nor for a large frame" completes large_frame
+	check "nor by reading its own return address" gives 2 overreading --function overread
+	check "a deeper call after a longjmp is counted, or said to be hidden" deeper_after_longjmp
+
+	check "a fault at the start, left" gives "2 unwound 2" fault_left --function fetch
+	check "a fault at the start, mended" shows "true true exit" .complete fault_mended \
+		--start fetch --end fetch
+	check "a fault before the end, skipped" shows "true false true" \
+		'.events.instructions.value == 1' fault_skipped --start fetch --end fetch_back
+	check "a system call that patches the kernel" shows "false true false true false true" \
+		'.events.instructions.value == 22' patched_kernel --start through_call --end through_back
+	[ "$HOSTTYPE" = x86_64 ] || check "triggers on exclusive sequences" exclusives
 
 	check "threads" threads_are_apart
 	check "fork, vfork and exec" gives "27 27 27" children --function through
@@ -176,6 +222,7 @@ check_paths()
 	check "data triggers" data
 	check "attach, again and again" attach_often
 	check "attach, and interrupt" attach_and_interrupt
+	check "attach when the first thread has ended" attach_with_no_leader
 
 	check "an ignored signal restarts nothing" restarts ignored_signal 1 4
 	check "a stop restarts a system call" restarts stop_signal 2 5

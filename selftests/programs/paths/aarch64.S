@@ -24,6 +24,19 @@ FUNCTION(descend)
 	ret
 END(descend)
 
+FUNCTION(fetch)
+	ldr	w0, [x0]
+LABEL(fetch_back)
+	ret
+END(fetch)
+
+/* Linux emulates the first instruction, which therefore never retires. */
+FUNCTION(overread)
+	mrs	x0, midr_el1
+	ldur	q0, [sp, #-8]
+	ret
+END(overread)
+
 FUNCTION(through)
 	stp	x29, x30, [sp, #-16]!
 	.cfi_def_cfa_offset 16

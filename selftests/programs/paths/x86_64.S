@@ -24,6 +24,23 @@ FUNCTION(descend)
 	ret
 END(descend)
 
+FUNCTION(fetch)
+	mov	(%rdi), %eax
+LABEL(fetch_back)
+	ret
+END(fetch)
+
+/* As the C library's string functions may, on a short string in the caller's frame. */
+FUNCTION(overread)
+	movups	-8(%rsp), %xmm0
+	ret
+END(overread)
+
+/* The bytes before through() look like the end of an access to (%rsp). */
+	.balign	16
+	.skip	12, 0x90
+	mov	0x24(%rdi), %eax
+	ret
 FUNCTION(through)
 	push	%rbx
 	.cfi_adjust_cfa_offset 8
