@@ -31,7 +31,7 @@ void tail(long n); /* 2n + 2 */
 void descend(long n); /* 6n - 1, n calls deep */
 void through(void (*function)(long), long n); /* 6, and the function's */
 int fetch(const int *word); /* 2 */
-void overread(void); /* 2 */
+void overread(void); /* 3 */
 long read_byte(int fd, char *byte); /* 4 */
 void touch(long value); /* writes first, reads it 2 later, and writes second 3 after that */
 void awkward(uint64_t *zero); /* 10 on x86, 13 on arm64 */
@@ -107,6 +107,16 @@ static void leave_twice(void (*leave)(long), long n)
 static void by_longjmp(void)
 {
 	leave_twice(jump_out, 0);
+}
+
+/* Nothing but the next call touches the dead frame. */
+static void straight_back(void)
+{
+	static volatile int calls;
+
+	sigsetjmp(landing, 0);
+	while ((calls = calls + 1) <= 3)
+		through(calls < 3 ? jump_out : work, 10);
 }
 
 static void by_handler(void)
@@ -259,9 +269,11 @@ static void fetch_thrice(void (*handler)(int, siginfo_t *, void *))
 	action.sa_sigaction = handler;
 	action.sa_flags = SA_SIGINFO;
 	sigaction(SIGSEGV, &action, NULL);
-	for (volatile int i = 0; i < 3; i = i + 1)
+	for (volatile int i = 0; i < 3; i = i + 1) {
 		if (!sigsetjmp(landing, 1))
 			fetch(i == 1 ? page : &word);
+		getppid();
+	}
 }
 
 static void fault_left(void)
@@ -557,6 +569,7 @@ static const struct {
 	SCENARIO(plugin) SCENARIO(string_length) SCENARIO(serve) SCENARIO(large_frame)
 	SCENARIO(deeper_after_longjmp) SCENARIO(fault_left) SCENARIO(fault_mended)
 	SCENARIO(fault_skipped) SCENARIO(patched_kernel) SCENARIO(overreading)
+	SCENARIO(straight_back)
 };
 /* clang-format on */
 

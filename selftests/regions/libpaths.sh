@@ -189,6 +189,7 @@ check_paths()
 	check "passes" gives "3 5" "growing 10" --function work --passes 2
 
 	check "left by longjmp" gives "unwound unwound 27" by_longjmp --function through
+	check "left, and called again at once" gives "unwound unwound 27" straight_back --function through
 	check "left from a handler" gives "unwound unwound 27" by_handler --function through
 	check "left by a throw" gives "unwound unwound 27" by_throw --function through
 	check "left for a higher stack" gives "unwound 27" by_swap_up --function through
@@ -201,7 +202,7 @@ check_paths()
 	check "not left for a signal stack" completes signal_stack
 	check "nor for one that is disarmed" completes "signal_stack 2"
 	check "nor for a large frame" completes large_frame
-	check "nor by reading its own return address" gives 2 overreading --function overread
+	check "nor by reading its own return address" gives 3 overreading --function overread
 	check "a deeper call after a longjmp is counted, or said to be hidden" deeper_after_longjmp
 
 	check "a fault at the start, left" gives "2 unwound 2" fault_left --function fetch

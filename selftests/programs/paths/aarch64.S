@@ -33,7 +33,8 @@ END(fetch)
 /* Linux emulates the first instruction, which therefore never retires. */
 FUNCTION(overread)
 	mrs	x0, midr_el1
-	ldur	q0, [sp, #-8]
+	sub	x0, sp, #8
+	ldr	q0, [x0]
 	ret
 END(overread)
 

@@ -32,7 +32,8 @@ END(fetch)
 
 /* As the C library's string functions may, on a short string in the caller's frame. */
 FUNCTION(overread)
-	movups	-8(%rsp), %xmm0
+	lea	-8(%rsp), %rax
+	movups	(%rax), %xmm0
 	ret
 END(overread)
 

@@ -12,6 +12,7 @@
 #define TRACE_BUFFER_SIZE (32U << 20)
 #define PROGRAM_BUFFER_SIZE (512U << 10)
 #define ALL_BUFFERS_SIZE (512U << 20)
+#define MEMORY_SHARE 8
 
 /* The files of a request's points, open until it is sent. */
 struct files {
@@ -80,7 +81,8 @@ static void put_counter(struct nl_msg *message, const struct pmk_counter *counte
 static uint32_t buffer_size(const struct pmk_plan *plan)
 {
 	const struct pmk_run *run = &plan->run;
-	uint32_t size = BUFFER_SIZE;
+	uint64_t memory = (uint64_t)get_phys_pages() * getpagesize();
+	uint32_t all = MIN(ALL_BUFFERS_SIZE, memory / MEMORY_SHARE), size = BUFFER_SIZE;
 
 	if (plan->buffer_size)
 		return plan->buffer_size;
@@ -89,7 +91,7 @@ static uint32_t buffer_size(const struct pmk_plan *plan)
 	else if (run->nr_regions == 1 && plan->regions[0].kind == PMK_REGION_PROGRAM &&
 		 !run->sample_period)
 		size = PROGRAM_BUFFER_SIZE;
-	return MAX(MIN(size, ALL_BUFFERS_SIZE / get_nprocs()), PMK_MIN_BUFFER_SIZE);
+	return MAX(MIN(size, all / get_nprocs()), PMK_MIN_BUFFER_SIZE);
 }
 
 static int put_plan(struct nl_msg *message, const struct pmk_plan *plan, struct files *files)
