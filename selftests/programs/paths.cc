@@ -259,6 +259,12 @@ static void overreading(void)
 
 static int *page;
 
+static __attribute__((noinline)) void fetch_below(const int *word)
+{
+	fetch(word);
+	asm volatile("");
+}
+
 /* The second of three calls faults at its first instruction. */
 static void fetch_thrice(void (*handler)(int, siginfo_t *, void *))
 {
@@ -271,7 +277,7 @@ static void fetch_thrice(void (*handler)(int, siginfo_t *, void *))
 	sigaction(SIGSEGV, &action, NULL);
 	for (volatile int i = 0; i < 3; i = i + 1) {
 		if (!sigsetjmp(landing, 1))
-			fetch(i == 1 ? page : &word);
+			fetch_below(i == 1 ? page : &word);
 		getppid();
 	}
 }
