@@ -7,7 +7,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "engine/module_session.h"
 #include "request.h"
+
+#define FORK_TAIL 100
 
 static bool write_to(const char *path, const char *text)
 {
@@ -47,35 +50,67 @@ FIXTURE_TEARDOWN(no_memory)
 {
 }
 
-/* Returns whether the last countdown ran out. */
-static bool fail_nth(int fd, unsigned int nth)
+/* Returns what was left of the last countdown. */
+static unsigned long fail_nth(int fd, unsigned int nth)
 {
 	char text[16] = "0";
-	bool ran_out;
+	unsigned long left;
 
 	/* This very read can be the one that fails. */
-	ran_out = pread(fd, text, sizeof(text), 0) < 0 || text[0] == '0';
+	left = pread(fd, text, sizeof(text) - 1, 0) < 0 ? 0 : strtoul(text, NULL, 10);
 	snprintf(text, sizeof(text), "%u", nth);
 	while (pwrite(fd, text, strlen(text), 0) < 0 && errno == EFAULT)
 		;
-	return ran_out;
+	return left;
 }
 
-/* With a fork, for which the module allocates too. */
+static bool begin_session(struct client *client)
+{
+	return !send_request(client, open_request(client, PMK_SESSION_MAPS | PMK_SESSION_CAUSES)) &&
+	       !attach_to(client, getpid());
+}
+
 static bool whole_session(struct client *client)
 {
-	pid_t child;
-
-	if (send_request(client, open_request(client, PMK_SESSION_MAPS | PMK_SESSION_CAUSES)) ||
-	    attach_to(client, getpid()))
+	if (!begin_session(client))
 		return false;
 	visit();
+	return !stop_session(client);
+}
+
+/* Returns how many allocations the fork made, if fewer than @nth. */
+static unsigned int fork_failing(int countdown, unsigned int nth)
+{
+	unsigned long left;
+	pid_t child;
+
+	fail_nth(countdown, nth);
 	child = fork();
 	if (!child) {
 		visit();
 		_exit(0);
 	}
-	return child > 0 && waitpid(child, NULL, 0) == child && !stop_session(client);
+	left = fail_nth(countdown, 0);
+	if (child > 0)
+		waitpid(child, NULL, 0);
+	return nth - left;
+}
+
+/* The module's allocations come last, after hundreds of the kernel's own. */
+TEST_F_TIMEOUT(no_memory, in_a_fork, LONG_TIMEOUT)
+{
+	struct pmk_outcome outcome = {};
+	unsigned int all;
+
+	ASSERT_EQ(0, pmk_netlink_open(&self->client.netlink));
+	ASSERT_TRUE(begin_session(&self->client)) TH_LOG("%s", pmk_error());
+	fork_failing(self->countdown, INT32_MAX);
+	all = fork_failing(self->countdown, INT32_MAX);
+	for (unsigned int nth = all - MIN(all - 1, FORK_TAIL); nth <= all; nth++)
+		fork_failing(self->countdown, nth);
+	ASSERT_EQ(0, pmk_session_stop(&self->client.netlink, &outcome));
+	EXPECT_LT(0, outcome.lost_tasks);
+	client_close(&self->client);
 }
 
 TEST_F_TIMEOUT(no_memory, in_a_session, LONG_TIMEOUT)
@@ -89,7 +124,7 @@ TEST_F_TIMEOUT(no_memory, in_a_session, LONG_TIMEOUT)
 		fail_nth(self->countdown, ++nth);
 		done = whole_session(client);
 		client_close(client);
-		injected = fail_nth(self->countdown, 0);
+		injected = !fail_nth(self->countdown, 0);
 		refused += !done;
 	} while (injected);
 
@@ -110,7 +145,7 @@ TEST_F_TIMEOUT(no_memory, in_loading, LONG_TIMEOUT)
 			ASSERT_EQ(0, syscall(SYS_delete_module, "pmk", O_NONBLOCK));
 		fail_nth(self->countdown, ++nth);
 		loaded = !syscall(SYS_finit_module, module, "", 0);
-		injected = fail_nth(self->countdown, 0);
+		injected = !fail_nth(self->countdown, 0);
 		refused += !loaded;
 	} while (injected);
 
