@@ -173,7 +173,7 @@ static void stop_etr(struct pmk_sink *sink, struct pmk_catch *caught)
 	}
 	caught->data[1] = tmc->memory;
 	caught->size[1] = written;
-	/* The CPU never writes the buffer, so it needs no handing back. */
+	/* The CPU only reads it from now on, so no dirty line calls for handing it back. */
 	dma_sync_single_for_cpu(tmc->dev, tmc->address, caught->size[0] + written, DMA_FROM_DEVICE);
 }
 
@@ -203,9 +203,13 @@ static int make_etr_sink(struct pmk_tmc *tmc, size_t size)
 	tmc->size = size;
 	tmc->memory = dma_alloc_noncoherent(tmc->dev, size, &tmc->address, DMA_FROM_DEVICE,
 					    GFP_KERNEL | __GFP_NOWARN);
+	if (!tmc->memory)
+		return -ENOMEM;
+	/* The allocator's zeroes may still be in the cache, and would land on top of the trace. */
+	dma_sync_single_for_device(tmc->dev, tmc->address, size, DMA_FROM_DEVICE);
 	tmc->sink.start = start_etr;
 	tmc->sink.stop = stop_etr;
-	return tmc->memory ? 0 : -ENOMEM;
+	return 0;
 }
 
 int pmk_tmc_make_sink(struct pmk_tmc *tmc, size_t size)
