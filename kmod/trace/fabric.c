@@ -136,6 +136,15 @@ static void remove(struct amba_device *amba)
 	list_del(&component->link);
 }
 
+/* The paths are programmed once. After a loss of power they would drop trace, and give no sign. */
+static int refuse_sleep(struct device *dev)
+{
+	dev_warn(dev, "the machine cannot sleep during a trace; end pmk first\n");
+	return -EBUSY;
+}
+
+static const struct dev_pm_ops pm_ops = { .prepare = refuse_sleep };
+
 /* Any part with a JEDEC maker's code: the device tree says what it is. */
 static const struct amba_id amba_ids[] = { { .id = BIT(19), .mask = BIT(19) }, {} };
 
@@ -143,6 +152,7 @@ static struct amba_driver driver = {
 	.drv = {
 		.name = KBUILD_MODNAME,
 		.owner = THIS_MODULE,
+		.pm = &pm_ops,
 		.suppress_bind_attrs = true,
 		.probe_type = PROBE_FORCE_SYNCHRONOUS,
 	},
@@ -216,15 +226,18 @@ static struct pmk_sink *open_sink(struct component *component, struct search *se
 static int open_link(struct component *component, unsigned int in_port, unsigned int out_port)
 {
 	void __iomem *base = component->base;
-	int err = 0;
+	int err;
 
 	if (!component->claimed) {
 		err = claim(component);
 		if (!err && component->kind == TMC)
 			err = pmk_tmc_make_link(&component->tmc);
+		if (err) {
+			/* Or the next path would take it for open. */
+			release(component);
+			return err;
+		}
 	}
-	if (err)
-		return err;
 
 	if (component->kind == FUNNEL && in_port < FUNNEL_PORTS)
 		pmk_cs_write(base, FUNNEL_CONTROL,
