@@ -9,9 +9,12 @@
  * that a server may lack, and a TMC has none.
  */
 #include <linux/amba/bus.h>
+#include <linux/mod_devicetable.h>
 #include <linux/platform_device.h>
+#include <linux/security.h>
 #include <linux/slab.h>
 
+#include "config.h"
 #include "pass.h"
 #include "trace/etm.h"
 #include "trace/fabric.h"
@@ -33,6 +36,36 @@ struct pmk_trace_cpu {
 
 /* As opposed to the fabric that the device tree describes. */
 static bool uses_trbe;
+
+static const char held_by_linux[] =
+	"Linux's CoreSight drivers hold the trace hardware; unload or blacklist coresight_etm4x, coresight_trbe, coresight_tmc, coresight_funnel and coresight_replicator";
+
+static const struct of_device_id guarded_nodes[] = {
+	{ .compatible = "arm,trace-buffer-extension" },
+	{ .compatible = "arm,embedded-trace-extension" },
+	{ .compatible = "arm,coresight-etm4x-sysreg" },
+	{},
+};
+
+static const struct acpi_device_id guarded_acpi_units[] = { { .id = "ARMHC500" }, {} };
+static const struct platform_device_id guarded_acpi_trbe[] = { { .name = "arm,trbe" }, {} };
+
+/*
+ * System registers need no device, but binding those that firmware lists keeps
+ * Linux's drivers off them for the session. Their probes reset TRBE and clear
+ * the unit's claim tag, and coresight_trbe crashes on an interrupt from a buffer
+ * that is not its own. No mode of TRBE avoids that, since a fault interrupts in all.
+ */
+static struct platform_driver guard = {
+	.driver = {
+		.name = KBUILD_MODNAME,
+		.of_match_table = guarded_nodes,
+		.acpi_match_table = guarded_acpi_units,
+		.suppress_bind_attrs = true,
+		.probe_type = PROBE_FORCE_SYNCHRONOUS,
+	},
+	.id_table = guarded_acpi_trbe,
+};
 
 static int has_kernel_driver(struct device *dev, const void *unused)
 {
@@ -67,7 +100,7 @@ static bool has_trbe(void)
 const char *pmk_trace_survey(const char **unit)
 {
 	if (kernel_drivers_are_bound())
-		return "Linux's CoreSight drivers hold the trace hardware; unload or blacklist coresight_etm4x, coresight_trbe, coresight_tmc, coresight_funnel and coresight_replicator";
+		return held_by_linux;
 	if (has_trbe() && !pmk_trbe_problem()) {
 		*unit = "ETE or ETMv4, into TRBE";
 		return NULL;
@@ -87,6 +120,36 @@ static size_t sink_size(void)
 	return min_t(size_t, PAGE_ALIGN(pmk_session.buffer_size / 2), MAX_SINK_SIZE);
 }
 
+/* Why the owner may not have a trace that shows where the kernel is, or NULL. */
+static const char *leak_problem(void)
+{
+	if (pmk_etm_can_prohibit() || pmk_session.may_see_kernel)
+		return NULL;
+	if (security_locked_down(LOCKDOWN_PERF))
+		return "this trace unit reveals kernel addresses, which lockdown forbids; boot without lockdown=confidentiality";
+	if (!pmk_kernel_addresses_are_shown())
+		return "this trace unit reveals kernel addresses, which kptr_restrict hides; run pmk as root, with the sysctl kernel.kptr_restrict below 2";
+	if (!pmk_session.is_admin)
+		return "this trace unit reveals kernel addresses; run pmk as root";
+	return NULL;
+}
+
+static int take_devices(struct netlink_ext_ack *extack)
+{
+	int err = platform_driver_register(&guard);
+
+	if (err)
+		return err;
+	/* One may have come since the survey. */
+	if (kernel_drivers_are_bound())
+		err = pmk_refuse(extack, -EOPNOTSUPP, held_by_linux);
+	else if (!uses_trbe)
+		err = pmk_fabric_open(sink_size(), extack);
+	if (err)
+		platform_driver_unregister(&guard);
+	return err;
+}
+
 int pmk_trace_open(struct netlink_ext_ack *extack)
 {
 	const char *unit, *problem = pmk_trace_survey(&unit);
@@ -96,18 +159,19 @@ int pmk_trace_open(struct netlink_ext_ack *extack)
 	if (pmk_session.regions[0].in_kernel)
 		return pmk_refuse(extack, -EINVAL,
 				  "only user mode is traced; choose a region of the program");
-	if (!pmk_etm_can_prohibit() && !pmk_session.may_see_kernel && !pmk_session.is_admin)
-		return pmk_refuse(extack, -EPERM,
-				  "this trace unit reveals kernel addresses; run pmk as root");
+	problem = leak_problem();
+	if (problem)
+		return pmk_refuse(extack, -EPERM, problem);
 
 	uses_trbe = has_trbe() && !pmk_trbe_problem();
-	return uses_trbe ? 0 : pmk_fabric_open(sink_size(), extack);
+	return take_devices(extack);
 }
 
 void pmk_trace_close(void)
 {
 	if (!uses_trbe)
 		pmk_fabric_close();
+	platform_driver_unregister(&guard);
 }
 
 static void note_gap(struct pmk_thread *thread)

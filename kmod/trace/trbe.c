@@ -94,7 +94,7 @@ static void stop(struct pmk_sink *sink, struct pmk_catch *caught)
 
 	status = read_sysreg_s(TRBSR);
 	end = status & SR_WRAPPED ? trbe->limit : (u8 *)read_sysreg_s(TRBPTR);
-	/* This also lowers the interrupt, which nobody listens to. */
+	/* This also lowers the interrupt, which stays masked while Linux's driver is kept off. */
 	write_sysreg_s(0, TRBSR);
 
 	if (status & (SR_STOPPED | SR_WRAPPED))
