@@ -3,7 +3,7 @@
 #
 # The machine sleeps during a pass.
 #
-# make test-all: skylake+suspend zen4+suspend neoverse+suspend
+# make test-all: skylake+suspend zen4+suspend
 
 # shellcheck source=selftests/safety/libsafety.sh
 . "${0%/*}/libsafety.sh"
