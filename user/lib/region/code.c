@@ -25,12 +25,15 @@ static struct unwind_row read_unwind_row(const struct pmk_binary *binary, uint64
 	struct unwind_row row = {};
 	Dwarf_Frame *frame;
 	Dwarf_Op *cfa;
+	bool is_trampoline;
 	size_t length;
 
 	if (!tables)
 		return row;
 	if (!dwarf_cfi_addrframe(tables, address, &frame)) {
-		dwarf_frame_info(frame, &row.start, NULL, NULL);
+		/* A signal trampoline's entry begins a byte early, inside the padding. */
+		if (dwarf_frame_info(frame, &row.start, NULL, &is_trampoline) < 0 || is_trampoline)
+			row.start = 0;
 		if (!dwarf_frame_cfa(frame, &cfa, &length) && length == 1 &&
 		    cfa->atom == DW_OP_bregx)
 			row.has_frame = cfa->number != (is_x86 ? X86_DWARF_SP : A64_DWARF_SP) ||
