@@ -123,10 +123,16 @@ is_asleep()
 # inside a pass. The pass lasts until release_session.
 hold_session()
 {
+	hold_command count -e "$exact_events" --format jsonl -o held.jsonl "$@"
+}
+
+# hold_command PMK_ARG...: the same for any command.
+hold_command()
+{
 	rm -f to_target from_target
 	mkfifo to_target from_target
-	pmk count -e "$exact_events" --format jsonl -o held.jsonl --start region --end region_end \
-		--ready-fd 3 "$@" -- "$known" handshake <to_target >from_target 2>held.err 3>target &
+	pmk "$@" --start region --end region_end --ready-fd 3 -- "$known" handshake \
+		<to_target >from_target 2>held.err 3>target &
 	held=$!
 	defer reap "$held"
 	exec {to_target}>to_target {from_target}<from_target

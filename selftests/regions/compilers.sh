@@ -181,7 +181,7 @@ check "lines with no statement marked" unmarked_lines
 check "a line in a header of two units" line_in_a_header
 check "C++ names" cxx_names
 check "stubs agree with objdump" stubs
-check "stubs agree with objdump, with gold" stubs -fuse-ld=gold
+check "stubs agree with objdump, with lld" stubs -fuse-ld=lld
 check "a stub as mold writes it" mold_stub
 check "arm64's stubs" arm64_stubs 16
 check "arm64's stubs, with BTI and signed pointers" arm64_stubs 24 -z force-bti -z pac-plt

@@ -4,13 +4,15 @@
  *
  * make test-debug: skylake
  */
+#include <sys/rseq.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "engine/module_session.h"
 #include "request.h"
 
-#define FORK_TAIL 100
+/* How many of a system call's last allocations are sure to include the module's. */
+#define TAIL 100
 
 static bool write_to(const char *path, const char *text)
 {
@@ -42,6 +44,9 @@ FIXTURE_SETUP(no_memory)
 	self->countdown = open("/proc/thread-self/fail-nth", O_RDWR | O_CLOEXEC);
 	if (self->countdown < 0 || !spare_nothing())
 		SKIP(return, "this kernel has no fault injection");
+	/* Linux kills a thread whose rseq area it cannot fault in. */
+	syscall(SYS_rseq, (char *)__builtin_thread_pointer() + __rseq_offset, sizeof(struct rseq),
+		RSEQ_FLAG_UNREGISTER, RSEQ_SIG);
 	client_init(_metadata, &self->client);
 	client_close(&self->client);
 }
@@ -96,21 +101,23 @@ static unsigned int fork_failing(int countdown, unsigned int nth)
 	return nth - left;
 }
 
-/* The module's allocations come last, after hundreds of the kernel's own. */
+/* The module's allocations come last, after hundreds of the kernel's own, whose number varies. */
 TEST_F_TIMEOUT(no_memory, in_a_fork, LONG_TIMEOUT)
 {
 	struct pmk_outcome outcome = {};
-	unsigned int all;
 
-	ASSERT_EQ(0, pmk_netlink_open(&self->client.netlink));
-	ASSERT_TRUE(begin_session(&self->client)) TH_LOG("%s", pmk_error());
-	fork_failing(self->countdown, INT32_MAX);
-	all = fork_failing(self->countdown, INT32_MAX);
-	for (unsigned int nth = all - MIN(all - 1, FORK_TAIL); nth <= all; nth++)
-		fork_failing(self->countdown, nth);
-	ASSERT_EQ(0, pmk_session_stop(&self->client.netlink, &outcome));
+	for (int sweep = 0; sweep < 8 && !outcome.lost_tasks; sweep++) {
+		unsigned int all;
+
+		ASSERT_EQ(0, pmk_netlink_open(&self->client.netlink));
+		ASSERT_TRUE(begin_session(&self->client)) TH_LOG("%s", pmk_error());
+		all = fork_failing(self->countdown, INT32_MAX);
+		for (unsigned int nth = all - MIN(all - 1, TAIL); nth <= all + TAIL / 4; nth++)
+			fork_failing(self->countdown, nth);
+		ASSERT_EQ(0, pmk_session_stop(&self->client.netlink, &outcome));
+		client_close(&self->client);
+	}
 	EXPECT_LT(0, outcome.lost_tasks);
-	client_close(&self->client);
 }
 
 TEST_F_TIMEOUT(no_memory, in_a_session, LONG_TIMEOUT)
@@ -133,25 +140,34 @@ TEST_F_TIMEOUT(no_memory, in_a_session, LONG_TIMEOUT)
 	EXPECT_LT(0, refused);
 }
 
+/* Returns how many allocations the load made, if fewer than @nth. */
+static unsigned int load_failing(int countdown, int module, unsigned int nth, bool *loaded)
+{
+	if (*loaded)
+		syscall(SYS_delete_module, "pmk", O_NONBLOCK);
+	fail_nth(countdown, nth);
+	*loaded = !syscall(SYS_finit_module, module, "", 0);
+	return nth - fail_nth(countdown, 0);
+}
+
+/* Here too the module's come last. Linux's loader warns if one of its first fails. */
 TEST_F_TIMEOUT(no_memory, in_loading, LONG_TIMEOUT)
 {
 	int module __autoclose = open(getenv("PMK_MODULE") ?: "../../kmod/pmk.ko", O_RDONLY);
-	unsigned int nth = 0, refused = 0;
-	bool loaded = true, injected;
+	unsigned int all, refused = 0;
+	bool loaded = true;
 
 	ASSERT_LE(0, module);
-	do {
-		if (loaded)
-			ASSERT_EQ(0, syscall(SYS_delete_module, "pmk", O_NONBLOCK));
-		fail_nth(self->countdown, ++nth);
-		loaded = !syscall(SYS_finit_module, module, "", 0);
-		injected = !fail_nth(self->countdown, 0);
+	load_failing(self->countdown, module, INT32_MAX, &loaded);
+	all = load_failing(self->countdown, module, INT32_MAX, &loaded);
+	for (unsigned int nth = all - MIN(all - 1, TAIL); nth <= all; nth++) {
+		load_failing(self->countdown, module, nth, &loaded);
 		refused += !loaded;
-	} while (injected);
-
-	TH_LOG("%u faults, of which %u stopped the load", nth - 1, refused);
-	EXPECT_TRUE(loaded);
+	}
+	TH_LOG("%u of the last %u of %u faults stopped the load", refused, TAIL, all);
 	EXPECT_LT(0, refused);
+	load_failing(self->countdown, module, INT32_MAX, &loaded);
+	EXPECT_TRUE(loaded);
 }
 
 TEST_HARNESS_MAIN

@@ -108,16 +108,7 @@ pmk_is_killed()
 # whole_despite COMMAND [ARG...]: run it while $target sleeps inside a pass.
 whole_despite()
 {
-	mkfifo to_target from_target
-	pmk trace --save run.pmk --ready-fd 3 "${range[@]}" -- "$known" handshake \
-		<to_target >from_target 2>held.err 3>target &
-	held=$!
-	defer reap "$held"
-	exec {to_target}>to_target {from_target}<from_target
-	read -r -t 300 -u "$from_target" || fail "the target never began: $(<held.err)"
-	wait_until test -s target
-	target=$(<target)
-	wait_until is_asleep "$target"
+	hold_command trace --save run.pmk
 	"$@"
 	release_session
 	expect_eq "$status" 0 "pmk's status, with '$(<held.err)',"
