@@ -47,8 +47,10 @@ static int rebuild(struct pmk_distribution *distribution, unsigned int order)
 	struct pmk_bin *old = distribution->bins;
 	size_t old_size = old ? BIT(distribution->order) : 0;
 
-	if (!bins)
-		return pmk_fail("out of memory");
+	if (!bins) {
+		pmk_fail("out of memory");
+		return -1;
+	}
 	distribution->bins = bins;
 	distribution->order = order;
 	distribution->nr_bins = 0;
