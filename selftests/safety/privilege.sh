@@ -22,10 +22,13 @@ for_nobody()
 	"$@"
 }
 
-# Relay's buffers usually have their files in debugfs.
+# Relay's buffers usually have their files in debugfs, whose inode numbers can mislead find.
 list_named_files()
 {
-	find /dev debugfs -xdev | sort
+	{
+		find /dev -xdev
+		printf '%s\n' debugfs/* debugfs/*/*
+	} | sort
 }
 
 buffers_are_private()
