@@ -6,6 +6,7 @@
 # these helpers keep to builtins where they can.
 
 readonly KSFT_FAIL=1 KSFT_SKIP=4 PMK_FAILURE=125
+readonly CALIBRATION=/run/pmk/calibration.json
 
 selftests=$(cd "${BASH_SOURCE[0]%/*}" && pwd)
 programs=$selftests/programs
@@ -179,6 +180,8 @@ in_lab()
 set_knob()
 {
 	in_lab || skip "needs the lab's knob ${1%%=*}"
+	# pmk keeps a failed verdict, which must not outlast the knob.
+	[[ $1 != scale=* && $1 != trap_extra=* ]] || defer rm -f "$CALIBRATION"
 	case $1 in
 	scale=*) defer lab-set scale=1 ;;
 	smi_us=*) defer lab-set smi_us=100 ;;

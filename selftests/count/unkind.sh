@@ -9,14 +9,11 @@
 # shellcheck source=selftests/exact.sh
 . "${0%/*}/../exact.sh"
 
-readonly CALIBRATION=/run/pmk/calibration.json
-
 # As on a chip that was made so: pmk has never calibrated it.
 break_counters()
 {
 	set_knob "$1"
 	rm -f "$CALIBRATION"
-	defer rm -f "$CALIBRATION"
 }
 
 # As in a guest that has moved to such a chip.
@@ -24,7 +21,6 @@ after_a_move()
 {
 	need_pmu
 	expect_pmk_works
-	defer rm -f "$CALIBRATION"
 	set_knob "$1"
 	count_range passes faults 50 3
 	expect_passes passes 'length == 3 and all(.[]; right_or_flagged and (right | not))'

@@ -6,7 +6,7 @@
 # shellcheck source=selftests/exact.sh
 . "${0%/*}/../exact.sh"
 
-cache=/run/pmk/calibration.json
+cache=$CALIBRATION
 
 # Leaves a cache that this boot would accept, but that fails every event.
 plant_failures()
@@ -60,7 +60,6 @@ works_with_no_cache()
 # failure_is_reported KNOB FAILED_EVENTS
 failure_is_reported()
 {
-	defer rm -f "$cache"
 	need_pmu
 	set_knob "$1"
 	run pmk calibrate --format jsonl -o report
