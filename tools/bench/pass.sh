@@ -28,10 +28,10 @@ measure()
 	machine=$(((many - few) / ((MANY - FEW) * BATCH) - bare))
 }
 
-# A tool that dropped passes would look cheap.
+# A tool that dropped passes would look cheap. perf gives a sample twice now and then.
 require()
 {
-	[ "$1" = "$2" ] || {
+	((${1:-0} >= $2 && ${1:-0} <= $2 + $2 / 1000)) || {
 		echo "$3 gave $1 records, not $2" >&2
 		exit 1
 	}
