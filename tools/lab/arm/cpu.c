@@ -142,6 +142,8 @@ static const struct encoding {
 	{ 0xfffffc00, 0x0420bc00, .before = count_movprfx },
 	{ 0xff3ee000, 0x04102000, .before = count_movprfx }, /* predicated */
 	{ 0xffffffff, 0xd5032fff, .before = call_oracle }, /* HINT #0x7f */
+	{ 0xffffffff, 0xd503203f, .before = clock_spin }, /* YIELD */
+	{ 0xffffffff, 0xd503205f, .before = clock_spin }, /* WFE */
 	{ 0xffffffff, 0xd503225f, .before = synchronise_trace }, /* TSB CSYNC */
 	{ 0xffffffe0, 0xd53be040, .before = await_count }, /* MRS CNTVCT_EL0 */
 	{ 0xffe0001f, 0xd4000002, .before = call_firmware }, /* HVC */

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Time, and what falls due with it. The guest's time is the host's. */
+#include <sched.h>
 #include <time.h>
 
 #include "model.h"
 
 #define NSEC_PER_SEC 1000000000ULL
 #define POLL_INSTRUCTIONS 4096
+#define SPINS_PER_YIELD 16
 
 uint64_t clock_ns(void)
 {
@@ -29,6 +31,15 @@ void clock_resume(unsigned int index, void *unused)
 		cpu->halted_ns += cpu->resumed_ns - cpu->halted_since_ns;
 	cpu->halted_since_ns = 0;
 	cpu->fuel = 0;
+}
+
+/* The CPU that this one waits for may itself be waiting for this core of the host's. */
+void clock_spin(unsigned int index, void *data)
+{
+	const struct insn *insn = data;
+
+	if (insn->mode == MODE_KERNEL && !(++cpus[index].nr_spins % SPINS_PER_YIELD))
+		sched_yield();
 }
 
 /* Interrupts that a slow or halted CPU has missed are not made up for. */

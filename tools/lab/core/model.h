@@ -112,6 +112,7 @@ struct cpu {
 	uint64_t halted_ns;
 	uint64_t halted_since_ns;
 	uint64_t resumed_ns;
+	unsigned int nr_spins;
 	struct qemu_plugin_register *pc;
 	GByteArray *buffer;
 } __attribute__((aligned(64)));
@@ -221,6 +222,8 @@ uint64_t counters_horizon(const struct cpu *cpu);
 uint64_t clock_ns(void);
 void clock_halt(unsigned int index, void *unused);
 void clock_resume(unsigned int index, void *unused);
+/* The callback of an instruction that is a hint to wait; @data is its struct insn. */
+void clock_spin(unsigned int index, void *data);
 /* Do what has fallen due; true if that raised the overflow interrupt. */
 bool cpu_service(struct cpu *cpu, enum mode mode);
 

@@ -66,6 +66,9 @@ void arch_translate(struct qemu_plugin_tb *tb, struct qemu_plugin_insn *handle, 
 	if (user_callbacks[insn->detail] && insn->mode == MODE_USER)
 		qemu_plugin_register_vcpu_insn_exec_cb(handle, user_callbacks[insn->detail],
 						       QEMU_PLUGIN_CB_R_REGS, insn);
+	if (insn->kind == TALLY_PAUSE)
+		qemu_plugin_register_vcpu_insn_exec_cb(handle, clock_spin, QEMU_PLUGIN_CB_NO_REGS,
+						       insn);
 	if (insn->detail == OP_LOCKED && chip->vendor)
 		qemu_plugin_register_vcpu_mem_cb(handle, lock_line, QEMU_PLUGIN_CB_NO_REGS,
 						 QEMU_PLUGIN_MEM_W, insn);
