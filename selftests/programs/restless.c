@@ -283,18 +283,29 @@ static void patched_by_child(void)
 	putchar('\n');
 }
 
-/* Calls the function in the file "code" until somebody makes it return NUMBER. */
-static void await_patch(void)
+/* Prints where it is, and calls it after each line of input. */
+static void call_on_request(char *code)
 {
-	char *code = map_code_file();
-
-	call_code(code);
-	puts("ready");
-	fflush(stdout);
-	while (call_code(code) != number) {
-		usleep(1000);
+	printf("%d %lu\n", getpid(), (unsigned long)code);
+	do {
 		__builtin___clear_cache(code, code + 128);
-	}
+		printf("%u\n", call_code(code));
+		fflush(stdout);
+	} while (getchar() != EOF);
+}
+
+static void serve_file(void)
+{
+	call_on_request(map_code_file());
+}
+
+static void serve_memory(void)
+{
+	char *code = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	rewrite(BY_MPROTECT, code, -1, number);
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	call_on_request(code);
 }
 
 #ifdef __x86_64__
@@ -468,7 +479,8 @@ static const struct {
 	{ "jit", jit },
 	{ "write_code", write_code_file },
 	{ "patched_by_child", patched_by_child },
-	{ "await_patch", await_patch },
+	{ "serve_file", serve_file },
+	{ "serve_memory", serve_memory },
 #ifdef __x86_64__
 	{ "modify_next", modify_next },
 #endif

@@ -49,20 +49,56 @@ patched_by_child()
 	agrees "-f call_code" "$restless" patched_by_child "$1"
 }
 
-# Nothing tells pmk of this write, so the old copy may run for a moment, and then go on in the new
-# code. Versions 1 and 8 have their instructions in the same places.
-patched_by_stranger()
+# start_server SCENARIO: it has called version 1 of its code, which is at $address in $server.
+start_server()
 {
-	local pmk
-
 	"$restless" write_code 1
-	timeout 60 pmk count --engine software -e instructions -f call_code --format json -o run.json \
-		-- "$restless" await_patch 8 >ready 2>warnings &
+	mkfifo requests replies
+	pmk count --engine software -e instructions -f call_code --format json -o run.json \
+		-- "$restless" "$1" 1 <requests >replies 2>warnings &
 	pmk=$!
 	defer reap "$pmk"
-	wait_until test -s ready
+	exec {requests}>requests {replies}<replies
+	read -r -t 300 -u "$replies" server address
+	read -r -t 300 -u "$replies"
+}
+
+call_server()
+{
+	echo >&"$requests"
+	read -r -t 300 -u "$replies" || fail "the program is gone: $(<warnings)"
+}
+
+stop_server()
+{
+	exec {requests}>&-
+	wait "$pmk"
+}
+
+# Version N has N % 7 instructions more than version 0.
+file_patched_by_stranger()
+{
+	local version
+
+	start_server serve_file
+	for version in 5 0 3; do
+		"$restless" write_code "$version"
+		call_server
+		expect_eq "$REPLY" "$version" "the version that ran"
+	done
+	stop_server
+	expect_json run.json '.[0].summary.regions[0].events.instructions | .exact and .max - .min == 5'
+}
+
+# Nothing tells pmk of this write.
+memory_patched_by_stranger()
+{
+	start_server serve_memory
 	"$restless" write_code 8
-	wait "$pmk" || fail "the new code never ran"
+	dd if=code of="/proc/$server/mem" bs=128 count=1 seek="$address" oflag=seek_bytes \
+		conv=notrunc status=none
+	call_server
+	stop_server
 	expect_json run.json '.[0].summary.regions[0].events.instructions |
 		(.exact | not) and (.why | test("another process"))'
 }
@@ -222,7 +258,8 @@ for name in "in place" "between mprotects" "in a new mapping" "through another m
 done
 check "a child rewrites the code's file" patched_by_child 0
 check "a child rewrites the code through /proc" patched_by_child 1
-check "a process that pmk does not follow rewrites it" patched_by_stranger
+check "a stranger rewrites the code's file" file_patched_by_stranger
+check "a stranger rewrites the code through /proc" memory_patched_by_stranger
 [ "$HOSTTYPE" != x86_64 ] ||
 	check "code changes the next instruction" agrees "-f call_code" "$restless" modify_next
 check "threads that block every signal" agrees "-f work" "$restless" threads 2

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which of a process's memory is code, and how far its bytes can be trusted to stay. */
 #include <dirent.h>
+#include <elf.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include "base/array.h"
 #include "elf/maps.h"
 #include "software/cache/lane.h"
+#include "software/step/tracee.h"
 #include "base/util.h"
 
 struct cache_space *cache_space_new(const struct cache_options *options)
@@ -183,11 +185,26 @@ static void check_open_files(struct cache_space *space, pid_t tid)
 		closedir(files);
 }
 
-static enum cache_trust trust_in(const struct cache_space *space, const struct pmk_mapping *mapping)
+/*
+ * Programs and libraries are replaced, not written to. Any other file may be where
+ * some process puts code for this one. @head is the last mapping of a file's start.
+ */
+static bool is_steady_file(const struct cache_space *space, pid_t tid,
+			   const struct pmk_mapping *mapping, const struct pmk_mapping *head)
+{
+	char magic[SELFMAG];
+
+	return !pmk_hash_count(&space->written_files, mapping->inode, 0) &&
+	       head->inode == mapping->inode &&
+	       tracee_read(tid, head->start, magic, SELFMAG) == SELFMAG &&
+	       !memcmp(magic, ELFMAG, SELFMAG);
+}
+
+static enum cache_trust trust_in(const struct cache_space *space, pid_t tid,
+				 const struct pmk_mapping *mapping, const struct pmk_mapping *head)
 {
 	bool is_volatile = pmk_mapping_may_change(mapping) || space->trusts_nothing ||
-			   (mapping->inode &&
-			    pmk_hash_count(&space->written_files, mapping->inode, 0));
+			   (mapping->inode && !is_steady_file(space, tid, mapping, head));
 
 	/* The kernel emulates the one; a copy could not read the other, to check it. */
 	if (!strcmp(mapping->path, "[vsyscall]") || (is_volatile && !mapping->readable))
@@ -197,7 +214,7 @@ static enum cache_trust trust_in(const struct cache_space *space, const struct p
 
 static void read_areas(struct cache_space *space, pid_t tid)
 {
-	struct pmk_mapping mapping;
+	struct pmk_mapping mapping, head = {};
 	struct pmk_maps maps;
 
 	if (!space->knows_files)
@@ -206,6 +223,8 @@ static void read_areas(struct cache_space *space, pid_t tid)
 	space->knows_areas = true;
 	pmk_maps_open(&maps, tid);
 	while (pmk_maps_next(&maps, &mapping)) {
+		if (mapping.inode && !mapping.offset)
+			head = mapping;
 		if (!mapping.executable)
 			continue;
 		if (!strcmp(mapping.path, "[heap]") && !mapping.writable) {
@@ -214,9 +233,9 @@ static void read_areas(struct cache_space *space, pid_t tid)
 		}
 		if (pmk_array_grow(&space->areas, space->nr_areas, sizeof(*space->areas)))
 			break;
-		space->areas[space->nr_areas++] = (struct cache_area){ mapping.start, mapping.end,
-								       trust_in(space, &mapping),
-								       mapping.inode };
+		space->areas[space->nr_areas++] =
+			(struct cache_area){ mapping.start, mapping.end,
+					     trust_in(space, tid, &mapping, &head), mapping.inode };
 	}
 	pmk_maps_close(&maps);
 }
