@@ -126,13 +126,21 @@ attach_in_recursion()
 	attach 'counts[-2:] | map(.value) == [15, 17]' "$server" through
 }
 
+# arm64 Linux warns when any debugger steps past a uprobe, which would end the guest.
+allow_uprobe_warnings()
+{
+	defer put "$(</proc/sys/kernel/panic_on_warn)" /proc/sys/kernel/panic_on_warn
+	defer put "$(</proc/sys/kernel/printk)" /proc/sys/kernel/printk
+	echo 0 >/proc/sys/kernel/panic_on_warn
+	echo 3 >/proc/sys/kernel/printk
+}
+
 # uprobe KIND SYMBOL: p is a probe on an instruction, and r one on a function's return.
 uprobe()
 {
 	local tracing=$tmp/tracing name=pmk_test_$BASHPID offset
 
-	[[ $HOSTTYPE != aarch64 || $engine == module ]] ||
-		skip "arm64 Linux warns when a debugger steps past a uprobe, and that ends the guest"
+	[[ $HOSTTYPE != aarch64 || $engine == module ]] || allow_uprobe_warnings
 	mkdir "$tracing"
 	mount -t tracefs tracefs "$tracing"
 	defer umount "$tracing"
@@ -145,6 +153,7 @@ uprobe()
 
 	measures 'blames("probe")' --function probed_outer -- ./oddities probed
 	expect_match "$(<"$tracing/uprobe_profile")" "$name +3"
+	! in_lab || expect_eq "$(dmesg | sed '/] WARNING:/!d; /uprobes\.c/d')" "" "what else Linux warned of"
 }
 
 check_mappings()
