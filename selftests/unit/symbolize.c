@@ -2,6 +2,8 @@
 /* The test symbolizes itself, so the answers are its own addresses and objdump's. */
 #include <kselftest_harness.h>
 #include <limits.h>
+#include <signal.h>
+#include <sys/wait.h>
 
 #include "elf/maps.h"
 #include "elf/symbolize.h"
@@ -162,6 +164,29 @@ TEST(stubs_agree_with_objdump)
 	EXPECT_GT(count, 10);
 	pmk_functions_free(functions);
 	pmk_binary_close(binary);
+}
+
+/* A short-lived process may end between the search for its file and the opening of it. */
+TEST(a_located_file_outlives_its_process)
+{
+	struct pmk_mapping mapping;
+	struct pmk_maps maps;
+	pid_t child;
+	char *path;
+
+	ASSERT_EQ(0, pmk_maps_open(&maps, getpid()));
+	ASSERT_TRUE(pmk_maps_find(&maps, (uintptr_t)map, &mapping));
+	child = fork();
+	while (!child)
+		pause();
+	path = pmk_mapping_locate(child, &mapping);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+
+	ASSERT_NE(NULL, path);
+	EXPECT_EQ(0, access(path, R_OK));
+	free(path);
+	pmk_maps_close(&maps);
 }
 
 TEST_HARNESS_MAIN

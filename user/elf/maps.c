@@ -85,6 +85,9 @@ char *pmk_mapping_locate(pid_t pid, const struct pmk_mapping *mapping)
 
 	if (mapping->path[0] != '/')
 		return NULL;
+	/* A path through /proc would end with the process, perhaps before it is opened. */
+	if (!pmk_process_has_own_root(pid) && has_inode(mapping->path, mapping->inode))
+		return strdup(mapping->path);
 	snprintf(path, sizeof(path), "/proc/%d/root%s", pid, below_root(pid, mapping->path));
 	if (has_inode(path, mapping->inode))
 		return strdup(path);
