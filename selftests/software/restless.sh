@@ -90,14 +90,19 @@ file_patched_by_stranger()
 	expect_json run.json '.[0].summary.regions[0].events.instructions | .exact and .max - .min == 5'
 }
 
-# Nothing tells pmk of this write.
+# memory_patched_by_stranger CALLS: nothing tells pmk of this write. After many calls
+# the cache starts afresh, to log them, and must not forget the old code unchecked.
 memory_patched_by_stranger()
 {
+	local i
+
 	start_server serve_memory
 	"$restless" write_code 8
 	dd if=code of="/proc/$server/mem" bs=128 count=1 seek="$address" oflag=seek_bytes \
 		conv=notrunc status=none
-	call_server
+	for ((i = 0; i < $1; i++)); do
+		call_server
+	done
 	stop_server
 	expect_json run.json '.[0].summary.regions[0].events.instructions |
 		(.exact | not) and (.why | test("another process"))'
@@ -259,7 +264,8 @@ done
 check "a child rewrites the code's file" patched_by_child 0
 check "a child rewrites the code through /proc" patched_by_child 1
 check "a stranger rewrites the code's file" file_patched_by_stranger
-check "a stranger rewrites the code through /proc" memory_patched_by_stranger
+check "a stranger rewrites the code through /proc" memory_patched_by_stranger 1
+check "a stranger rewrites it before many short passes" memory_patched_by_stranger 200
 [ "$HOSTTYPE" != x86_64 ] ||
 	check "code changes the next instruction" agrees "-f call_code" "$restless" modify_next
 check "threads that block every signal" agrees "-f work" "$restless" threads 2

@@ -102,12 +102,18 @@ void cache_kill_block(struct cache_lane *lane, struct cache_block *block)
 	block->code = 0;
 }
 
+/* A page's last instruction may reach into the next. */
+static bool may_reach(const struct cache_page *page, uint64_t start, uint64_t end)
+{
+	return page && page->address < end && page->address + 2 * CACHE_PAGE_SIZE > start;
+}
+
 static void kill_in_page(struct cache_lane *lane, struct cache_page *page, uint64_t start,
 			 uint64_t end)
 {
 	bool is_inside = page && page->address + CACHE_PAGE_SIZE > start;
 
-	if (!page || page->address >= end || page->address + 2 * CACHE_PAGE_SIZE <= start)
+	if (!may_reach(page, start, end))
 		return;
 	page->is_read = false;
 	for (size_t i = 0; i < ARRAY_SIZE(page->buckets); i++)
@@ -143,8 +149,7 @@ void cache_check_pages(struct cache_lane *lane, uint64_t start, uint64_t end)
 	pmk_hash_for_each(entry, &lane->pages) {
 		const struct cache_page *page = entry->pointer;
 
-		if (!page || page->address < start || page->address >= end ||
-		    !has_changed(lane, page))
+		if (!may_reach(page, start, end) || !has_changed(lane, page))
 			continue;
 		lane->space->ran_old_code = true;
 		cache_space_distrust(lane->space);

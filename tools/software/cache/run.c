@@ -338,13 +338,19 @@ uint64_t cache_unsettled_instructions(const struct cache_lane *lane)
 	return sum;
 }
 
-void cache_set_logging(struct cache_lane *lane, bool logs)
+/* The pages go too, and with them the means to tell that one has changed. */
+static void start_again(struct cache_lane *lane, bool logs)
 {
-	if (logs == lane->logs)
-		return;
 	cache_drain(lane);
+	cache_lane_check(lane);
 	lane->logs = logs;
 	cache_start_afresh(lane);
+}
+
+void cache_set_logging(struct cache_lane *lane, bool logs)
+{
+	if (logs != lane->logs)
+		start_again(lane, logs);
 }
 
 static int move_to(struct cache_lane *lane, struct step_regs *regs, uint64_t pc,
@@ -362,10 +368,8 @@ int cache_enter(struct cache_lane *lane, const struct step_regs *regs, uint64_t 
 
 	if (!cache_cpu_can_enter(regs))
 		return 0;
-	if (cache_is_full(lane)) {
-		cache_drain(lane);
-		cache_start_afresh(lane);
-	}
+	if (cache_is_full(lane))
+		start_again(lane, lane->logs);
 	block = cache_reach(lane, regs->pc, false);
 	if (!block) {
 		errno = ENOMEM;

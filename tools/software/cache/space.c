@@ -54,10 +54,22 @@ static void kill_everywhere(struct cache_space *space, uint64_t start, uint64_t 
 		cache_kill_range(lane, start, end);
 }
 
+/* To be done before pages are read again, which would hide what a stranger has changed. */
+static void check_everywhere(struct cache_space *space, uint64_t start, uint64_t end)
+{
+	struct cache_lane *lane;
+
+	LIST_FOREACH(lane, &space->lanes, link)
+		if (lane->client && !space->nr_remapping)
+			cache_check_pages(lane, start, end);
+}
+
 static void kill_at_points(struct cache_space *space)
 {
-	for (size_t i = 0; i < space->nr_points; i++)
+	for (size_t i = 0; i < space->nr_points; i++) {
+		check_everywhere(space, space->points[i].address, space->points[i].address + 1);
 		kill_everywhere(space, space->points[i].address, space->points[i].address + 1);
+	}
 }
 
 int cache_space_set_points(struct cache_space *space, const struct cache_point *points,
@@ -126,12 +138,10 @@ void cache_space_part_with(struct cache_space *space, uint64_t start, uint64_t s
 
 	if (!may_have_code(space, start, end_of(start, size)))
 		return;
-	LIST_FOREACH(lane, &space->lanes, link) {
-		if (lane->client && !space->nr_remapping)
-			cache_check_pages(lane, start, end_of(start, size));
+	check_everywhere(space, start, end_of(start, size));
+	LIST_FOREACH(lane, &space->lanes, link)
 		if (lane->client && space->options.profiles)
 			cache_gather(lane, start, end_of(start, size));
-	}
 }
 
 /* A write to a file shows in a private mapping of it too. */

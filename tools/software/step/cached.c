@@ -324,8 +324,10 @@ static bool take_lane(struct step_engine *engine, struct step_thread *thread)
 {
 	struct step_cached *cached = &thread->cached;
 
-	if (cached->lane && !cache_lane_is_usable(cached->lane))
+	if (cached->lane && !cache_lane_is_usable(cached->lane)) {
+		step_cache_part(thread);
 		step_cache_end_thread(thread);
+	}
 	if (cached->lane || cached->is_refused)
 		return cached->lane;
 
