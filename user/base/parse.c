@@ -176,3 +176,13 @@ int pmk_parse_cpus(const char *text, cpu_set_t *cpus)
 	return pmk_fail("'%s' is not a list of CPUs below %d; write one such as 2 or 0-3,8", text,
 			CPU_SETSIZE);
 }
+
+bool pmk_cpus_are_apart(const char *first, const char *second)
+{
+	cpu_set_t a, b;
+
+	if (!first || !second || pmk_parse_cpus(first, &a) || pmk_parse_cpus(second, &b))
+		return false;
+	CPU_AND(&a, &a, &b);
+	return !CPU_COUNT(&a);
+}

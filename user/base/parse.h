@@ -3,6 +3,7 @@
 #define PMK_PARSE_H
 
 #include <sched.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Each takes the whole of @text but for blanks around it, or fails. */
@@ -21,5 +22,7 @@ int pmk_parse_size(const char *text, uint64_t *bytes);
 
 /* 0-3,8 */
 int pmk_parse_cpus(const char *text, cpu_set_t *cpus);
+/* Whether two such lists have no CPU in common. NULL stands for all. */
+bool pmk_cpus_are_apart(const char *first, const char *second);
 
 #endif /* PMK_PARSE_H */

@@ -28,6 +28,7 @@ struct pmk_plan {
 	uint32_t recorded[PMK_MAX_VALUES]; /* as PMK_A_VALUE; run.annotations has their number */
 
 	const char *cpus; /* such as "0-3,8"; NULL for all */
+	bool keeps_to_cpus; /* the target is pmk's own code, which never changes its affinity */
 	unsigned int buffer_size; /* for each CPU; 0 for the default */
 	uint64_t skip;
 	uint64_t passes; /* of each region; 0 for no limit */

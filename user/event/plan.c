@@ -356,17 +356,10 @@ static void list_defaults(struct planner *planner)
 
 static unsigned int find_idle_types(const struct pmk_cpu *cpu, const char *list)
 {
-	cpu_set_t wanted, own;
 	unsigned int idle = 0;
 
-	if (!list || pmk_parse_cpus(list, &wanted))
-		return 0;
-	for (unsigned int type = 0; type < cpu->nr_types; type++) {
-		if (pmk_parse_cpus(cpu->types[type].cpus, &own))
-			continue;
-		CPU_AND(&own, &own, &wanted);
-		idle |= CPU_COUNT(&own) ? 0 : BIT(type);
-	}
+	for (unsigned int type = 0; type < cpu->nr_types; type++)
+		idle |= pmk_cpus_are_apart(cpu->types[type].cpus, list) ? BIT(type) : 0;
 	return idle;
 }
 

@@ -265,6 +265,7 @@ static int add_plans(struct pmk_plans *plans, const struct pmk_request *request,
 		*plan = (struct pmk_plan){
 			.engine = engine,
 			.cpus = request->target.cpus,
+			.keeps_to_cpus = request->target.function,
 			.buffer_size = request->buffer_size,
 			.skip = request->skip,
 			.passes = request->passes,

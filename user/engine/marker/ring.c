@@ -10,6 +10,7 @@
 
 #include "engine/module/module.h"
 #include "base/error.h"
+#include "base/parse.h"
 #include "engine/marker/marker.h"
 #include "base/util.h"
 
@@ -32,22 +33,42 @@ static void add_read(struct pmk_read_list *list, const unsigned int *numbers, un
 	list->slots[list->length++] = slot;
 }
 
-/* A marker cannot tell where it runs, so a slot must be one counter everywhere. */
+/* Gives each slot's counter on one core type. False if some slot has none there. */
+static bool find_numbers(const struct pmk_markers *markers, const struct pmk_counters *counters,
+			 unsigned int type, unsigned int numbers[PMK_MAX_SLOTS])
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < counters->count; i++) {
+		if (counters->list[i].core_type != type)
+			continue;
+		numbers[counters->list[i].slot] = counters->list[i].number;
+		count++;
+	}
+	return count == markers->nr_slots;
+}
+
+/* A marker cannot tell where it runs, so a slot must be one counter wherever that may be. */
 static int list_reads(struct pmk_markers *markers, const struct pmk_plan *plan)
 {
 	struct pmk_read_list *list = &markers->ring->list;
-	unsigned int numbers[PMK_MAX_SLOTS] = {}, width = 64;
+	unsigned int numbers[PMK_MAX_SLOTS] = {}, width = 64, nr_types = 0;
 	int far = plan->run.far_slot;
 	struct pmk_module_info info;
-	bool uniform;
+	bool uniform = true;
 
 	if (pmk_module_info(&info))
 		return -1;
-	for (unsigned int i = 0; i < plan->counters.count; i++)
-		numbers[plan->counters.list[i].slot] = plan->counters.list[i].number;
-	uniform = plan->counters.count == markers->nr_slots * info.nr_core_types;
-	for (unsigned int i = 0; i < plan->counters.count; i++)
-		uniform &= numbers[plan->counters.list[i].slot] == plan->counters.list[i].number;
+	for (unsigned int type = 0; type < info.nr_core_types; type++) {
+		unsigned int own[PMK_MAX_SLOTS] = {};
+
+		if (plan->keeps_to_cpus &&
+		    pmk_cpus_are_apart(info.core_types[type].cpus, plan->cpus))
+			continue;
+		uniform &= find_numbers(markers, &plan->counters, type, own) &&
+			   (!nr_types++ || !memcmp(own, numbers, sizeof(own)));
+		memcpy(numbers, own, sizeof(own));
+	}
 	if (!uniform)
 		return pmk_fail(
 			"markers need each event on the same counter of every core type; choose events that all cores have");
