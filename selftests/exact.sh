@@ -102,7 +102,8 @@ expect_pmk_works()
 perf_count()
 {
 	succeed perf stat --no-scale -x, -o perf.csv -e "$@"
-	perf_count=$(sed -n 's/^\([0-9][0-9]*\),.*/\1/p' perf.csv | head -n 1)
+	# A hybrid CPU has a line for each core type.
+	perf_count=$(awk -F, '$1 ~ /^[0-9]+$/ { sum += $1; n++ } END { if (n) printf "%.0f", sum }' perf.csv)
 	[ "$perf_count" ] || perf_count=$(sed -n 's/^\(<[^>]*>\),.*/\1/p' perf.csv | head -n 1)
 }
 
