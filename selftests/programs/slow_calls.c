@@ -25,6 +25,8 @@
 #define FRESH_PAGES 500
 #define NAP_US 10000
 #define STORM_PERIOD_NS 10000
+/* With one, an emulator spends longer on the way to the handler, which is not timed, than in it. */
+#define STORM_TIMERS 3
 #define RIVAL_BUSY_MS 5
 #define RIVAL_IDLE_US 50000
 
@@ -62,7 +64,7 @@ __attribute__((noipa)) static void work(long rounds, bool faults, bool naps)
 }
 
 /* A timer that interrupts this thread, and wakes nobody, until the descriptor is closed. */
-static int start_storm(void)
+static int start_timer(void)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -112,11 +114,13 @@ int main(int argc, char **argv)
 		start_rival();
 	for (end = milliseconds() + atol(argv[1]); milliseconds() < end; calls++) {
 		bool tenth = calls % 10 == 9;
-		int storm = tenth && !strcmp(trouble, "storm") ? start_storm() : -1;
+		int timers[STORM_TIMERS], nr_timers = 0;
 
+		while (tenth && !strcmp(trouble, "storm") && nr_timers < STORM_TIMERS)
+			timers[nr_timers++] = start_timer();
 		work(atol(argv[2]), faults && tenth, naps && tenth);
-		if (storm >= 0)
-			close(storm);
+		while (nr_timers)
+			close(timers[--nr_timers]);
 	}
 	printf("%ld\n", calls);
 	return 0;

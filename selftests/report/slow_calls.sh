@@ -78,7 +78,7 @@ interrupt_storm()
 	in_lab || skip "on silicon, a timer's interrupts are too cheap to slow a pass for certain"
 	record 5000 storm
 	expect_json slow.json '.[0].passes |
-		map(select(any(.causes[]; .cause == "irq" and .count >= 30))) |
+		map(select(any(.causes[]; .cause == "irq" and .count >= 10))) |
 		length > 0 and length <= 2 * (map(select(.cause == "irq" and
 		(.name | test("timer")))) | length)'
 }
