@@ -48,7 +48,7 @@ static void aim_leader(struct pmk_thread *thread, u64 left)
 }
 
 /* User-mode counts stand still in the kernel. Others must be stopped, to be read as one. */
-static void freeze(struct pmk_cpu *cpu)
+static __always_inline void freeze(struct pmk_cpu *cpu)
 {
 	if (cpu->pmu.set->counts_kernel)
 		pmk_pmu.ops->stop(&cpu->pmu);
@@ -56,7 +56,7 @@ static void freeze(struct pmk_cpu *cpu)
 	pmk_sample_unload(cpu);
 }
 
-static void thaw(struct pmk_cpu *cpu)
+static __always_inline void thaw(struct pmk_cpu *cpu)
 {
 	if (!pmk_pmu_is_held(&cpu->pmu))
 		return;
@@ -66,11 +66,11 @@ static void thaw(struct pmk_cpu *cpu)
 		pmk_pmu.ops->reload_leader(&cpu->pmu, cpu->thread->counts);
 }
 
-static void report(struct pmk_cpu *cpu, struct pmk_thread *thread, unsigned long ip,
-		   unsigned int flags)
+static __always_inline void report(struct pmk_cpu *cpu, struct pmk_thread *thread, unsigned long ip,
+				   unsigned int flags)
 {
 	const struct pmk_pass_record *pass = &thread->passes[0].record;
-	unsigned int slot, nr_slots = thread->session->nr_slots;
+	unsigned long slot, nr_slots = thread->session->nr_slots;
 	struct pmk_sampler *sampler = &thread->sampler;
 	struct pmk_sample_record *record;
 
@@ -88,9 +88,11 @@ static void report(struct pmk_cpu *cpu, struct pmk_thread *thread, unsigned long
 	record->core_types = pass->core_types;
 	record->nr_counts = nr_slots;
 	record->reserved = 0;
-	for (slot = 0; slot < nr_slots; slot++) {
-		record->counts[slot] = pass->counts[slot] - sampler->counts[slot];
-		sampler->counts[slot] = pass->counts[slot];
+	for (slot = nr_slots; slot; slot--) {
+		u64 count = pass->counts[slot - 1];
+
+		record->counts[slot - 1] = count - sampler->counts[slot - 1];
+		sampler->counts[slot - 1] = count;
 	}
 	sampler->triggers = pass->triggers;
 	sampler->syscalls = pass->noise[PMK_NOISE_SYSCALLS];
@@ -119,7 +121,7 @@ static bool shows_kernel(const struct pmk_cpu *cpu)
 	return cpu->session->may_see_kernel && cpu->pmu.set->leader->modes & PMK_MODE_KERNEL;
 }
 
-static void take_sample(struct pmk_cpu *cpu, unsigned long ip, bool in_kernel)
+static __always_inline void take_sample(struct pmk_cpu *cpu, unsigned long ip, bool in_kernel)
 {
 	struct pmk_thread *thread = cpu->thread;
 	struct pmk_sampler *sampler = &thread->sampler;

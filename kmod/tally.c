@@ -17,18 +17,22 @@ void pmk_passes_settle(struct pmk_cpu *cpu)
 	struct pmk_thread *thread = cpu->thread;
 	u32 smis = pmk_pmu_read_smis(pmu);
 	struct pmk_pass *pass;
-	unsigned int slot;
 
 	pmk_pmu_read(pmu, thread->counts);
 	for_each_open_pass(pass, thread) {
-		pmk_pass_add_smis(pass, smis);
-		for (slot = 0; slot < pmu->nr_slots; slot++) {
-			u64 gain = pmk_pmu_gain(pmu, pass->bases[slot], thread->counts[slot]);
+		unsigned long slot;
+		u64 gains = 0;
 
-			pass->record.counts[slot] += gain;
-			pass->record.hazards |= pmk_pmu_judge_gain(pmu, gain);
-			pass->bases[slot] = thread->counts[slot];
+		pmk_pass_add_smis(pass, smis);
+		for (slot = pmu->nr_slots; slot; slot--) {
+			u64 count = thread->counts[slot - 1];
+			u64 gain = pmk_pmu_gain(pmu, pass->bases[slot - 1], count);
+
+			pass->record.counts[slot - 1] += gain;
+			pass->bases[slot - 1] = count;
+			gains |= gain;
 		}
+		pass->record.hazards |= pmk_pmu_judge_gain(pmu, gains);
 	}
 }
 
