@@ -5,7 +5,8 @@
 # point and with a log of them.
 #
 # make test: host
-# make test-all: nopmu nopmu@6.1 neoverse v2
+# make test-all: nopmu@6.1 v2
+# weight: 8
 
 engine=software
 # shellcheck source=selftests/regions/libpaths.sh

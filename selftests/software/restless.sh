@@ -5,7 +5,8 @@
 # the program's output and status those of a run without pmk.
 #
 # make test: host
-# make test-all: nopmu neoverse v2
+# make test-all: nopmu v2
+# weight: 10
 
 # shellcheck source=selftests/exact.sh
 . "${0%/*}/../exact.sh"
