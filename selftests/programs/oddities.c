@@ -19,10 +19,14 @@
 #include <sys/rseq.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "oddities/truth.h"
 
 #define CALLS 3
+#define CPUID_7_ECX_UMIP (1 << 2)
 #ifdef __x86_64__
 #define POPS_TO_RETURN 1
 #else
@@ -236,9 +240,13 @@ static void trap_flag(void)
 	call(own_steps, 9, 4);
 }
 
+/* Under UMIP it faults and the kernel emulates it, so it never retires. */
 static void sldt(void)
 {
-	call(table_register, 3, 0);
+	unsigned int eax, ebx, ecx = 0, edx;
+
+	__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx);
+	call(table_register, ecx & CPUID_7_ECX_UMIP ? 2 : 3, 0);
 }
 #endif
 
