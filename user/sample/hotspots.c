@@ -179,12 +179,13 @@ static int add_alike(struct hotspots *hotspots, struct pmk_batch batch)
 			return pmk_sink_feed_singly(&hotspots->sink, batch);
 
 	hotspots->samples += batch.count;
+	for (unsigned int slot = 0; slot < MIN(nr_counts, PMK_MAX_SLOTS); slot++)
+		hotspots->sampled[slot] += pmk_batch_sum(batch, offset_of_slot(slot));
 
 	/* Sample after sample tends to fall in one function. */
 	while (batch.count) {
 		struct spot *spot = recall_spot(hotspots, sample);
 		struct pmk_batch stretch = { batch.first, 0 };
-		__u64 sums[PMK_MAX_SLOTS] = {};
 
 		if (!spot)
 			return -1;
@@ -192,13 +193,12 @@ static int add_alike(struct hotspots *hotspots, struct pmk_batch batch)
 			sample = (const void *)((const char *)sample + size);
 		while (++stretch.count < batch.count && recall_spot(hotspots, sample) == spot);
 
-		for (unsigned int slot = 0; slot < MIN(nr_counts, PMK_MAX_SLOTS); slot++)
-			sums[slot] = pmk_batch_sum(stretch, offset_of_slot(slot));
-		add_raw(hotspots->sampled, sums, nr_counts);
 		spot->sums.samples += stretch.count;
 		for (unsigned int i = 0; i < nr_events; i++)
-			spot->sums.values[i] += sums[hotspots->run.events[i].slot] +
-						stretch.count * (values[i].value - values[i].raw);
+			spot->sums.values[i] +=
+				pmk_batch_sum(stretch,
+					      offset_of_slot(hotspots->run.events[i].slot)) +
+				stretch.count * (values[i].value - values[i].raw);
 		batch = pmk_batch_after(batch, stretch.count);
 	}
 	return 0;
