@@ -147,7 +147,9 @@ static void put_rows(struct pmk_writer *writer, const struct rows *rows,
 {
 	if (counted)
 		pmk_put_format(writer, "%zu\n", rows->count);
-	for (const struct row *row = rows->rows; row != rows->rows + rows->count; row++) {
+	for (size_t i = 0; i < rows->count; i++) {
+		const struct row *row = &rows->rows[i];
+
 		pmk_put(writer, layout->words[0]);
 		pmk_commit(writer, pmk_hex(pmk_reserve(writer, 16), row->from));
 		pmk_put(writer, layout->words[1]);
